@@ -1,0 +1,34 @@
+# The programs that scripts/bench times. It builds each when a row first needs it.
+
+native_args = cpp.get_supported_arguments('-O3', '-march=native', '-ffp-contract=fast')
+blis_dep = cpp.find_library('blis')
+fftw_dep = [cpp.find_library('fftw3_omp'), dependency('fftw3')]
+hypre_dep = [cpp.find_library('HYPRE'), declare_dependency(compile_args: '-isystem/usr/include/hypre')]
+openblas_dep = dependency('openblas', include_type: 'system')
+
+# Peers are compiled for this very processor. Name: [source, dependencies].
+peers = {
+  'empty_mpi': ['peers/empty_mpi.cpp', mpi_dep],
+  'fftw_poisson': ['peers/fftw_poisson.cpp', fftw_dep],
+  'hypre_poisson': ['peers/hypre_poisson.cpp', [hypre_dep, mpi_dep]],
+  'limits': ['peers/limits.cpp', []],
+}
+
+# Drivers time the parts of halotile that no job file reaches on its own.
+drivers = {
+}
+
+foreach name, peer : peers
+  executable(
+    name,
+    peer[0],
+    cpp_args: native_args,
+    include_directories: '..',
+    dependencies: [peer[1], openmp_dep],
+    build_by_default: false,
+  )
+endforeach
+
+foreach name, driver : drivers
+  executable(name, driver[0], include_directories: '..', dependencies: driver[1], build_by_default: false)
+endforeach
