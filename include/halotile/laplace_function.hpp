@@ -1,0 +1,80 @@
+// Functions of position: conductivities, sources, boundary values and the tests that draw regions.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "halotile/array.hpp"
+
+namespace halotile::laplace {
+
+/// x, y, z. A 2-D grid ignores z.
+using Position = std::array<double, kAxes>;
+
+/// Values on the grid, in any layout: one a cell (shape nx, ny, nz) or one a node (nx + 1, ny + 1, nz + 1), told apart
+/// by the shape. A 2-D field has one layer in z. Node fields are interpolated multilinearly between the nodes.
+/// The caller keeps the values, which are read whenever a Solver is made or given new sources or boundary values.
+struct Field {
+  ArrayRef<const double> values;
+  /// Starts any error message about the field.
+  std::string origin = "field";
+};
+
+/// A run of one or more points along x, at which a function is evaluated.
+struct Points {
+  std::span<const double> x;
+  double y = 0;
+  double z = 0;
+  /// fields[f][i] is the function's f-th field at the i-th point.
+  std::span<const double* const> fields;
+};
+
+/// A function of position, made from a constant, a callable (x, y, z), a Field, or a routine that fills a row.
+/// It is called from several threads at once. As a test (`where`), it is true where it is not zero.
+class Function {
+ public:
+  /// Writes one value for each of the points.
+  using Rows = std::function<void(const Points& points, std::span<double> values)>;
+
+  // NOLINTBEGIN(google-explicit-constructor): each of these is a function of position
+  Function(double constant = 0);
+  Function(Field field);
+  Function(const Array<double>& values) : Function(Field{values.ref()}) {}
+  Function(Array<double>&& values) = delete;
+  /// `varies` says whether it reads x, y and z: rows that cannot differ are evaluated once.
+  Function(Rows rows, AxisFlags varies, std::vector<Field> fields = {});
+
+  template <std::regular_invocable<double, double, double> Callable>
+  Function(Callable callable)
+      : Function(
+            [callable = std::move(callable)](const Points& points, std::span<double> values) {
+              for (std::size_t i = 0; i < values.size(); ++i) {
+                values[i] = static_cast<double>(callable(points.x[i], points.y, points.z));
+              }
+            },
+            {true, true, true}) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  /// The same function, with the text that starts any error message about it, such as "job.ini:12: equation.source".
+  [[nodiscard]] Function from(std::string origin) const;
+
+  void operator()(const Points& points, std::span<double> values) const { (*rows_)(points, values); }
+  /// True along every axis if the function reads a field.
+  [[nodiscard]] bool varies(int axis) const { return varies_[axis] || !fields_.empty(); }
+  [[nodiscard]] const std::vector<Field>& fields() const { return fields_; }
+  [[nodiscard]] const std::string& origin() const { return origin_; }
+
+ private:
+  std::shared_ptr<const Rows> rows_;
+  AxisFlags varies_{};
+  std::vector<Field> fields_;
+  std::string origin_;
+};
+
+}  // namespace halotile::laplace
