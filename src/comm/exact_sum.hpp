@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+
+#include "halotile/context.hpp"
+
+namespace halotile {
+
+/// A sum of doubles without rounding, so that it does not depend on their order or on how ranks and threads share them.
+class ExactSum {
+ public:
+  /// A few cycles; hot loops first add up chunks that are fixed in global indices. Holds 2^42 terms a rank.
+  void add(double term) {
+    const auto bits = std::bit_cast<std::int64_t>(term);
+    const auto exponent = static_cast<unsigned>(bits >> kFractionBits) & kNonFiniteExponent;
+    if (exponent == kNonFiniteExponent) [[unlikely]] {
+      non_finite_ += term;
+      return;
+    }
+    const std::int64_t fraction = bits & (kLeadingOne - 1);
+    const std::int64_t magnitude = exponent == 0 ? 2 * fraction : fraction | kLeadingOne;
+    const std::int64_t sign = bits >> 63;
+    bins_[exponent / kDigitBits] += Wide{(magnitude ^ sign) - sign} * (std::int64_t{1} << exponent % kDigitBits);
+  }
+
+  ExactSum& operator+=(const ExactSum& other);
+  [[nodiscard]] double value() const;
+
+  /// Collective. Replaces each sum by its total over the ranks, with one message for all.
+  friend void sum_over_ranks(const Context& context, std::span<ExactSum> sums);
+
+ private:
+  __extension__ using Wide = __int128;
+  static constexpr int kFractionBits = 52;
+  static constexpr std::int64_t kLeadingOne = std::int64_t{1} << kFractionBits;
+  static constexpr unsigned kNonFiniteExponent = 0x7ff;
+  static constexpr int kDigitBits = 32;
+  static constexpr int kBins = 68;  // 64 for the exponents, and room for carries
+
+  /// Leaves one digit in each bin, and the sign in the last.
+  void carry();
+
+  std::array<Wide, kBins> bins_{};  // bin b counts units of 2^(32 b - 1075)
+  double non_finite_ = 0;
+};
+
+void sum_over_ranks(const Context& context, std::span<ExactSum> sums);
+
+/// Collective. The total of every rank's sum.
+[[nodiscard]] inline double total_over_ranks(const Context& context, ExactSum sum) {
+  sum_over_ranks(context, {&sum, 1});
+  return sum.value();
+}
+
+}  // namespace halotile

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <span>
+
+#include "halotile/context.hpp"
+
+namespace halotile {
+
+/// Counted memory on every rank that the others may access one-sidedly. Made and destroyed collectively.
+class Window {
+ public:
+  Window(const Context& context, Index bytes);
+  Window(const Window&) = delete;
+  Window& operator=(const Window&) = delete;
+  ~Window();
+
+  [[nodiscard]] MPI_Win get() const { return window_; }
+  [[nodiscard]] std::span<std::byte> local() const { return local_; }
+
+  /// Collective. Completes the puts since the last fence, and allows new ones.
+  void fence() const;
+  /// `data` must live until the next fence. `offset` is in bytes.
+  void put(int peer, Index offset, std::span<const std::byte> data) const;
+
+ private:
+  const Context* context_;
+  MPI_Win window_ = MPI_WIN_NULL;
+  std::span<std::byte> local_;
+};
+
+}  // namespace halotile
