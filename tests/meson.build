@@ -1,18 +1,39 @@
 test_main = static_library('test_main', 'support/main.cpp', dependencies: core_dep, override_options: ['optimization=0'])
 test_dep = declare_dependency(link_with: test_main, dependencies: core_dep)
 
+mpiexec = find_program('mpiexec')
+# The tests run more ranks than there are cores, so no rank or thread may spin while it waits.
+test_env = {
+  'OMPI_ALLOW_RUN_AS_ROOT': '1',
+  'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
+  'OMPI_MCA_mpi_yield_when_idle': '1',
+  'OMPI_MCA_pml': 'ob1',
+  'OMP_WAIT_POLICY': 'passive',
+}
+
 # Each folder adds its doctest executables: mpi_suites += {'name': executable}.
 mpi_suites = {}
-foreach folder : ['core', 'laplace', 'matmul', 'job', 'files', 'e2e']
+foreach folder : ['core', 'collectives', 'laplace', 'matmul', 'job', 'files']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif
 endforeach
 
-mpiexec = find_program('mpiexec')
 foreach name, suite : mpi_suites
   foreach ranks : [1, 2, 3, 4, 6, 8, 9]
-    test('@0@ on @1@'.format(name, ranks), mpiexec, args: ['--oversubscribe', '-n', ranks.to_string(), suite],
-      suite: name, timeout: 120, is_parallel: false)
+    # Two launchers that start together would race for one session folder.
+    session = {'OMPI_MCA_orte_tmpdir_base': meson.current_build_dir() / 'sessions' / '@0@@1@'.format(name, ranks)}
+    test('@0@ on @1@'.format(name, ranks), mpiexec,
+      args: ['--oversubscribe', '--bind-to', 'none', '-n', ranks.to_string(), suite],
+      env: test_env + session, suite: name, timeout: 300)
   endforeach
 endforeach
+
+# Debian's Python modules belong to Debian's own interpreter, which need not be the first on the PATH.
+pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
+if pytest.found() and is_variable('program')
+  test('end to end', pytest,
+    args: ['-q', '-p', 'no:cacheprovider', '--numprocesses=auto', '--maxprocesses=8', meson.current_source_dir() / 'e2e'],
+    env: test_env + {'HALOTILE': program.full_path(), 'MPIEXEC': mpiexec.full_path()},
+    depends: program, suite: 'e2e', timeout: 1200, is_parallel: false)
+endif
