@@ -52,6 +52,7 @@ class Row:
     flops: float = 0  # of the work, to show our share of the FMA peak
     traffic: float = 0  # the bytes it must move, to show our share of the memory bandwidth
     cores: int | None = None  # default: all
+    ranks_only: bool = False  # for work that one rank does not have
 
 
 @dataclass(frozen=True)

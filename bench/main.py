@@ -50,9 +50,14 @@ def print_line(cells: list[str]) -> None:
           flush=True)
 
 
+def both_columns(cells: list[str]) -> list[str]:
+    """Leaves the threads' column empty where only ranks were timed."""
+    return ["", *cells][-2:]
+
+
 def verdict(ratios: list[float], target: float | None) -> list[str]:
     goal = "" if target is None else f"{target:g}" + ("" if min(ratios) >= target else " missed")
-    return [f"{ratio:.2f}" for ratio in ratios] + [goal]
+    return both_columns([f"{ratio:.2f}" for ratio in ratios]) + [goal]
 
 
 def joined(words: list[str]) -> str:
@@ -71,10 +76,12 @@ def notes(bench: Bench, row: Row, ours: list[Timing], peers: list[Timing]) -> st
 
 def measure_row(bench: Bench, row: Row) -> list[float]:
     cores = row.cores or bench.cores
-    pairs = [(row.peer(layout), row.ours(layout)) for layout in (Layout(1, cores), Layout(cores, 1))]
+    layouts = [Layout(cores, 1)] if row.ranks_only else [Layout(1, cores), Layout(cores, 1)]
+    pairs = [(row.peer(layout), row.ours(layout)) for layout in layouts]
     peers, ours = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     ratios = [peer.seconds / our.seconds for peer, our in pairs]
-    print_line([row.name, joined([f"{peer.seconds:.3g}" for peer in peers]), *(f"{our.seconds:.3g}" for our in ours),
+    print_line([row.name, joined([f"{peer.seconds:.3g}" for peer in peers]),
+                *both_columns([f"{our.seconds:.3g}" for our in ours]),
                 *verdict(ratios, row.target), notes(bench, row, ours, peers)])
     return ratios
 

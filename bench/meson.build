@@ -5,17 +5,19 @@ blis_dep = cpp.find_library('blis')
 fftw_dep = [cpp.find_library('fftw3_omp'), dependency('fftw3')]
 hypre_dep = [cpp.find_library('HYPRE'), declare_dependency(compile_args: '-isystem/usr/include/hypre')]
 openblas_dep = dependency('openblas', include_type: 'system')
+scalapack_dep = dependency('scalapack-openmpi', 'scalapack')
 
 # Peers are compiled for this very processor. Name: [source, dependencies].
 peers = {
-  'empty_mpi': ['peers/empty_mpi.cpp', mpi_dep],
+  'empty_mpi': ['peers/empty_mpi.cpp', mpi],
   'fftw_poisson': ['peers/fftw_poisson.cpp', fftw_dep],
-  'hypre_poisson': ['peers/hypre_poisson.cpp', [hypre_dep, mpi_dep]],
+  'hypre_poisson': ['peers/hypre_poisson.cpp', [hypre_dep, mpi]],
   'limits': ['peers/limits.cpp', []],
 }
 
 # Drivers time the parts of halotile that no job file reaches on its own.
 drivers = {
+  'collectives': ['drivers/collectives.cpp', core_dep],
 }
 
 foreach name, peer : peers
@@ -24,7 +26,7 @@ foreach name, peer : peers
     peer[0],
     cpp_args: native_args,
     include_directories: '..',
-    dependencies: [peer[1], openmp_dep],
+    dependencies: [peer[1], openmp],
     build_by_default: false,
   )
 endforeach

@@ -60,7 +60,8 @@ double time_redistribution(const Context& context, Index n, const std::string& w
   MPI_Type_vector(side, side, side * ranks, MPI_DOUBLE, &strided);
   MPI_Type_create_resized(strided, 0, side * Index{sizeof(double)}, &block);
   MPI_Type_commit(&block);
-  return timed(context, [&] { MPI_Alltoall(rows.data(), 1, block, columns.data(), side * side, MPI_DOUBLE, context.comm()); });
+  return timed(context,
+               [&] { MPI_Alltoall(rows.data(), 1, block, columns.data(), side * side, MPI_DOUBLE, context.comm()); });
 }
 
 // Every rank adds to entries at random.
@@ -99,7 +100,9 @@ int main(int argc, char** argv) {
   {
     const halotile::Context context(MPI_COMM_WORLD);
     const std::string work = argv[1];
-    const auto time = work == "sum" ? halotile::time_sum : work == "add" ? halotile::time_adds : halotile::time_redistribution;
+    const auto time = work == "sum"   ? halotile::time_sum
+                      : work == "add" ? halotile::time_adds
+                                      : halotile::time_redistribution;
     const double seconds = time(context, std::stol(argv[2]), argv[3]);
     if (context.rank() == 0) std::printf("seconds=%g\n", seconds);
   }

@@ -128,7 +128,7 @@ Index sum_scratch_bytes(int ranks, Index largest_share_bytes, const ReduceOption
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
-#define HALOTILE_INSTANTIATE_SUMS(T)                                                                        \
+#define HALOTILE_INSTANTIATE_SUMS(T)                                                                              \
   template void sum_shares(const Context&, MPI_Comm, std::span<T>, std::span<const Range>, const ReduceOptions&); \
   template void sum_to_root(const Context&, MPI_Comm, std::span<T>, int, const ReduceOptions&);
 // NOLINTEND(bugprone-macro-parentheses)
