@@ -1,0 +1,51 @@
+#include "solvers/laplace/operator/node_grid.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+namespace halotile::laplace {
+namespace {
+
+Index least_granule(int axis) { return axis == 0 ? kChunk : 2; }
+
+AxisSplit split_nodes(Index nodes, int parts, Index least) {
+  // Cuts at multiples of a high power of two let several coarse levels keep them; this one costs at most 3% of balance.
+  const auto affordable = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(nodes / parts / 32)));
+  const Index granule = std::max(least, affordable);
+  const double granules_per_part = static_cast<double>(nodes) / static_cast<double>(granule) / parts;
+  std::vector<Index> cuts(parts + 1, nodes);
+  for (int part = 0; part < parts; ++part) {
+    cuts[part] = std::min<Index>(nodes, granule * std::llround(part * granules_per_part));
+  }
+  return AxisSplit::at(cuts);
+}
+
+}  // namespace
+
+Point NodeGrid::halo(Index depth) const {
+  Point halo{};
+  for (int a = 0; a < dimensions; ++a) halo[a] = has_neighbours(a) ? depth : 1;
+  return halo;
+}
+
+Layout node_layout(const Point& nodes, const ProcessGrid& grid) {
+  std::array<AxisSplit, kAxes> axes;
+  for (int a = 0; a < kAxes; ++a) axes[a] = split_nodes(nodes[a], grid[a], least_granule(a));
+  return Layout(axes);
+}
+
+bool is_node_layout(const Layout& layout) {
+  for (int a = 0; a < kAxes; ++a) {
+    const AxisSplit& axis = layout.axis(a);
+    for (int part = 0; part < axis.parts(); ++part) {
+      const Index cut = axis.range(part).end;
+      if (cut != axis.extent() && cut % least_granule(a) != 0) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace halotile::laplace
