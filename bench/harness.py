@@ -122,7 +122,7 @@ class Bench:
     @cached_property
     def limits(self) -> Mapping[str, float]:
         """The FMA peak ('peak_gflops') and the memory bandwidth ('triad_gbs') of all cores."""
-        return self.program("limits", Layout(1, self.cores)).values
+        return self.program("hardware_limits", Layout(1, self.cores)).values
 
     def _time(self, command: Sequence[object], layout: Layout, env: Mapping[str, str], repeats: int,
               read: Callable[[str], Timing] | None, phase: str = "") -> Timing:

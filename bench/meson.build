@@ -12,7 +12,7 @@ peers = {
   'empty_mpi': ['peers/empty_mpi.cpp', mpi],
   'fftw_poisson': ['peers/fftw_poisson.cpp', fftw_dep],
   'hypre_poisson': ['peers/hypre_poisson.cpp', [hypre_dep, mpi]],
-  'limits': ['peers/limits.cpp', []],
+  'hardware_limits': ['peers/hardware_limits.cpp', []],
 }
 
 # Drivers time the parts of halotile that no job file reaches on its own.
@@ -25,12 +25,14 @@ foreach name, peer : peers
     name,
     peer[0],
     cpp_args: native_args,
-    include_directories: '..',
+    include_directories: includes,
+    implicit_include_directories: false,
     dependencies: [peer[1], openmp],
     build_by_default: false,
   )
 endforeach
 
 foreach name, driver : drivers
-  executable(name, driver[0], include_directories: '..', dependencies: driver[1], build_by_default: false)
+  executable(name, driver[0], include_directories: includes, implicit_include_directories: false,
+    dependencies: driver[1], build_by_default: false)
 endforeach

@@ -23,7 +23,7 @@ STANDS_ALONE = re.compile(r"^int main\(|hwy/foreach_target\.h", re.MULTILINE)
 
 def compiler_flags(build: Path) -> list[str]:
     """The include folders and macros of the whole build."""
-    folders: dict[Path, None] = {ROOT: None}
+    folders: dict[Path, None] = {}
     macros: dict[str, str] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         for word in shlex.split(entry["command"]):
@@ -31,8 +31,8 @@ def compiler_flags(build: Path) -> list[str]:
                 folders[(build / match[1]).resolve()] = None
             elif match := re.match(r"-D(\w+)", word):
                 macros.setdefault(match[1], word)
-    ours = (ROOT, ROOT / "include")
-    includes = [f"-I{folder}" if folder in ours else f"-isystem{folder}" for folder in folders if folder.is_dir()]
+    libraries = [folder for folder in folders if not (folder.is_relative_to(ROOT) or folder.is_relative_to(build))]
+    includes = [f"-I{ROOT}", f"-I{ROOT / 'include'}", *(f"-isystem{folder}" for folder in libraries)]
     return ["-std=c++20", "-fopenmp", "-Wall", "-Wextra", "-DHWY_COMPILE_ONLY_STATIC", *macros.values(), *includes]
 
 

@@ -5,6 +5,7 @@
 // 'plain' is the MPI call that a program would make by itself.
 #include <mpi.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <functional>
 #include <random>
@@ -20,11 +21,12 @@ namespace halotile {
 namespace {
 
 double timed(const Context& context, const std::function<void()>& work) {
-  context.barrier();
-  return bench::best_seconds(5, [&] {
+  const auto together = [&] {
     work();
     context.barrier();
-  });
+  };
+  const double first = context.max(bench::best_seconds(1, together));
+  return bench::best_seconds(std::clamp(static_cast<int>(0.2 / first), 2, 1000), together);
 }
 
 // Each rank ends with one share of the sum, as after the layers of a 2.5D product.
