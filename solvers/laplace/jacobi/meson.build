@@ -1,0 +1,1 @@
+laplace_sources += files('iterate.cpp', 'jacobi.cpp', 'stopping.cpp')

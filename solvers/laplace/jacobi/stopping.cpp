@@ -1,0 +1,170 @@
+#include "solvers/laplace/jacobi/stopping.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+namespace halotile::laplace {
+namespace {
+
+constexpr Index kClosestMarks = 64;
+constexpr Index kMarksPerDoubling = 32;
+
+// The history has its entries at marks, which thin out so that a run of millions of sweeps has a few hundred.
+Index mark_after(Index sweep) {
+  const auto power_of_two = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(sweep)));
+  return round_up(sweep + 1, std::max(kClosestMarks, power_of_two / kMarksPerDoubling));
+}
+
+// How many more sweeps bring a measure to `goal` if it goes on falling at the same rate; at most `most`.
+Index sweeps_to_reach(double goal, const Measurement& earlier, const Measurement& later, Index most) {
+  if (later.measure <= goal) return 0;
+  const double rate =
+      std::log(earlier.measure / later.measure) / static_cast<double>(later.iteration - earlier.iteration);
+  const double sweeps = std::log(later.measure / goal) / rate;
+  return rate > 0 && sweeps < static_cast<double>(most) ? static_cast<Index>(sweeps) : most;
+}
+
+class CountRule final : public StoppingRule {
+ public:
+  Reading advance(Iterate& iterate, Index last) override {
+    const Index goal = std::min(mark_after(iterate.sweeps()), last);
+    if (iterate.sweeps() + iterate.block() < goal) {
+      iterate.advance(iterate.block());
+      return {};
+    }
+    const Change change = iterate.advance_and_measure(goal - iterate.sweeps());
+    return {change, change.largest, true};
+  }
+};
+
+// Up to a weight of 1, only rounding makes the largest change grow. So a block that ends well above the tolerance was
+// above it throughout. Blocks get shorter as the tolerance comes near, and one that ends too low is done again by
+// single sweeps.
+class ChangeRule final : public StoppingRule {
+ public:
+  ChangeRule(double tolerance, double weight)
+      : tolerance_(tolerance), single_until_(weight > 1 ? std::numeric_limits<Index>::max() : 0) {}
+
+  Reading advance(Iterate& iterate, Index last) override {
+    const Index start = iterate.sweeps();
+    const Index mark = mark_after(start);
+    const Index length = safe_length(start, std::min({iterate.block(), mark - start, last - start}));
+    if (length > 1) iterate.keep_a_way_back();
+    const Change change = iterate.advance_and_measure(length);
+    if (length > 1 && change.largest <= tolerance_ + static_cast<double>(length) * rounding_of(change)) {
+      single_until_ = start + length;
+      iterate.go_back_to(start);
+      return {};
+    }
+    // The change of odd and even sweeps may fall in steps, so a rate needs readings that lie well apart.
+    if (length == iterate.block() || earlier_.iteration == 0) earlier_ = latest_;
+    latest_ = {iterate.sweeps(), change.largest};
+    rounding_ = rounding_of(change);
+    return {change, change.largest, iterate.sweeps() == mark};
+  }
+
+ private:
+  [[nodiscard]] Index safe_length(Index start, Index length) const {
+    if (start < single_until_) return 1;
+    if (earlier_.iteration == 0) return length;
+    const auto clears_rounding = [&](Index sweeps) {
+      const double goal = tolerance_ + static_cast<double>(sweeps) * rounding_;
+      return sweeps_to_reach(goal + rounding_, earlier_, latest_, sweeps + 2) == sweeps + 2;
+    };
+    while (length > 1 && !clears_rounding(length)) --length;
+    return length;
+  }
+
+  double tolerance_;
+  Index single_until_;
+  Measurement earlier_;
+  Measurement latest_;
+  double rounding_ = 0;
+};
+
+class ResidualRule final : public StoppingRule {
+ public:
+  ResidualRule(double tolerance, const std::vector<Measurement>& history) : tolerance_(tolerance), history_(&history) {}
+
+  Reading advance(Iterate& iterate, Index last) override {
+    const Index due = std::max(next_test(), mark_after(iterate.sweeps()));
+    const Index test = std::min(due, last);
+    if (iterate.sweeps() + iterate.block() < test) {
+      iterate.advance(iterate.block());
+      return {};
+    }
+    const Change change = iterate.advance_and_measure(test - iterate.sweeps());
+    return {change, iterate.residual(), test == due};
+  }
+
+ private:
+  // A test costs several sweeps, so it skips marks while the tolerance is far.
+  [[nodiscard]] Index next_test() const {
+    constexpr Index kLongestSkip = 256;
+    if (history_->size() < 2) return 0;
+    const Measurement& latest = history_->back();
+    const Index left = sweeps_to_reach(tolerance_, history_->end()[-2], latest, 2 * kLongestSkip);
+    return mark_after(latest.iteration + left / 2);
+  }
+
+  double tolerance_;
+  const std::vector<Measurement>* history_;
+};
+
+// The error is about the sum of all changes to come. That guess is nearly free but misses slow modes, so it only says
+// when the error is worth a multigrid solve.
+class ErrorRule final : public StoppingRule {
+ public:
+  explicit ErrorRule(double tolerance) : tolerance_(tolerance) {}
+
+  Reading advance(Iterate& iterate, Index last) override {
+    const Index due = mark_after(iterate.sweeps());
+    const Index test = std::min(due, last);
+    const Index lead = test - kRateSweeps - iterate.sweeps();
+    if (lead > iterate.block()) {
+      iterate.advance(iterate.block());
+      return {};
+    }
+    const double earlier = lead > 0 ? iterate.advance_and_measure(lead).largest : 0;
+    const Change change = iterate.advance_and_measure(test - iterate.sweeps());
+    const double guess = lead > 0 ? guess_error(earlier, change) : 0;
+    return {change, guess > tolerance_ ? guess : iterate.error(), test == due};
+  }
+
+ private:
+  static constexpr Index kRateSweeps = kClosestMarks / 2;
+
+  // It errs on the low side, also where rounding hides the rate.
+  static double guess_error(double earlier, const Change& change) {
+    if (change.largest <= rounding_of(change)) return 0;
+    const double fall = std::max(earlier - change.largest, 0.0) + rounding_of(change);
+    const double to_come = change.largest * (kRateSweeps * change.largest / fall);
+    return std::min(to_come / (2 * change.largest_value), 1.0);
+  }
+
+  double tolerance_;
+};
+
+}  // namespace
+
+double rounding_of(const Change& change) { return 8 * std::numeric_limits<double>::epsilon() * change.largest_value; }
+
+std::unique_ptr<StoppingRule> make_rule(const Options& options, const std::vector<Measurement>& history) {
+  const double tolerance = options.tolerance.value_or(kDefaultTolerance);
+  switch (options.stop) {
+    case Stop::kError:
+      return std::make_unique<ErrorRule>(tolerance);
+    case Stop::kResidual:
+      return std::make_unique<ResidualRule>(tolerance, history);
+    case Stop::kChange:
+      return std::make_unique<ChangeRule>(tolerance, options.weight.value_or(1));
+    case Stop::kCount:
+      break;
+  }
+  return std::make_unique<CountRule>();
+}
+
+}  // namespace halotile::laplace

@@ -1,0 +1,1 @@
+laplace_sources += files('kernel.cpp', 'schedule.cpp', 'sweeper.cpp', 'tiling.cpp')

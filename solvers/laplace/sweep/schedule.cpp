@@ -1,0 +1,90 @@
+#include "solvers/laplace/sweep/schedule.hpp"
+
+#include <omp.h>
+
+#include <array>
+#include <vector>
+
+#include "src/comm/denormals.hpp"
+
+namespace halotile::laplace {
+namespace {
+
+// Fewer node updates than this take about as long as waking a thread.
+constexpr Index kUpdatesWorthAThread = 40000;
+
+class BlockRun {
+ public:
+  BlockRun(const Context& context, const Block& block, const StageWork& work)
+      : context_(context),
+        block_(block),
+        work_(work),
+        shapes_(choose_tiles(block.owned.shape(), block.dimensions, block.stages.back().lag, block.node_bytes)),
+        travelling_(block.exchange != nullptr) {}
+
+  void run() {
+    const Index worth = block_.owned.volume() * std::ssize(block_.stages) / kUpdatesWorthAThread;
+    const auto threads = static_cast<int>(std::clamp<Index>(worth, 1, context_.threads()));
+    const bool overlap = travelling_ && worth > 0 && context_.ranks() > 1;
+    const Zoning zoning =
+        plan_zones(block_.owned, block_.stages.back(), threads, overlap ? block_.travelling : AxisFlags{});
+    const std::span<const Zone> zones = zoning.zones;
+    const std::size_t early = overlap && zoning.cores_skip_halo ? zoning.cores : 0;
+
+    run_zones(zones, 0, early, threads);
+    if (block_.exchange != nullptr) block_.exchange->finish();
+    travelling_ = false;
+    run_zones(zones, early, zones.size(), threads);
+  }
+
+ private:
+  void run_zones(std::span<const Zone> zones, std::size_t first, std::size_t end, int threads) {
+    if (threads == 1 || end - first <= 1) {
+      for (std::size_t z = first; z < end; ++z) walk(zones[z], 0);
+      return;
+    }
+    // The whole team, even if some find no task: OpenMP runtimes are slow to change a team's size.
+#pragma omp parallel num_threads(context_.threads())
+#pragma omp single nowait
+    for (std::size_t z = first; z < end; ++z) {
+      const Zone* zone = &zones[z];
+#pragma omp task firstprivate(zone) depend(out : zone[0]) \
+    depend(iterator(int n = 0 : zone->need_count), in : zones.data()[zone->needs[n]])
+      walk(*zone, omp_get_thread_num());
+    }
+  }
+
+  void walk(const Zone& zone, int thread) {
+    const auto span = context_.trace("sweep zone");
+    const FlushDenormals flush;
+    const auto stages = static_cast<int>(block_.stages.size());
+    std::array<Box, kMostStages> boxes;
+    for (int s = 0; s < stages; ++s) boxes[s] = zone.box(block_.stages[s]);
+
+    const auto advance = [&](const Box& tile) {
+      for (int s = 0; s < stages; ++s) {
+        const Box box = intersect(boxes[s], lean_back(tile, block_.stages[s], block_.dimensions));
+        if (!box.empty()) work_(s, box, thread);
+      }
+      // MPI moves data only inside its calls, which only the first thread may make.
+      if (thread == 0 && travelling_) travelling_ = !block_.exchange->progress();
+    };
+    for_each_piece(upright_hull(boxes, block_.stages, block_.dimensions), shapes_.brick, [&](const Box& brick) {
+      for_each_piece(brick, shapes_.column, [&](const Box& column) { for_each_piece(column, shapes_.tile, advance); });
+    });
+  }
+
+  const Context& context_;
+  const Block& block_;
+  const StageWork& work_;
+  TileShapes shapes_;
+  bool travelling_;  // whether the halo is still on its way
+};
+
+}  // namespace
+
+void run_block(const Context& context, const Block& block, const StageWork& work) {
+  BlockRun(context, block, work).run();
+}
+
+}  // namespace halotile::laplace

@@ -1,0 +1,88 @@
+#pragma once
+
+// The geometry of time tiling. A block is a sequence of stages over a rank's nodes, most of them sweeps. It is cut into
+// zones, which are tasks, and each zone into tiles, which go through all stages while they are in cache.
+//
+//   stage   ^   \edge /      core      \ seam /      core      \ edge/
+//           |    \   /                  \    /                  \   /
+//           |     \ /                    \  /                    \ /
+//           +------+----------------------++----------------------+----->  one axis
+//                  first owned node                               last
+//
+// Cuts lean by one node a sweep, so no node is computed twice, and two arrays hold every value that is still needed.
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "halotile/box.hpp"
+
+namespace halotile::laplace {
+
+/// Where a stage works, and how far it trails the block's input.
+struct StageShape {
+  Box region;
+  Index lag = 0;           ///< how many of the stages up to this one read their neighbours
+  Point granule{1, 1, 1};  ///< cuts fall on its multiples, powers of two; only the last stage may have any but 1
+};
+
+/// A plane across one axis that moves by `lean` nodes (-1, 0 or 1) with each step of lag.
+struct Cut {
+  Index at = 0;
+  int lean = 0;
+};
+
+/// What one task does.
+struct Zone {
+  std::array<Cut, kAxes> low{};
+  std::array<Cut, kAxes> high{};
+  std::array<int, 2 * std::size_t{kAxes}> needs{};  ///< the zones that must end first, all earlier in the list
+  int need_count = 0;
+
+  [[nodiscard]] Box box(const StageShape& stage) const;
+};
+
+struct Zoning {
+  std::vector<Zone> zones;
+  int cores = 0;                 ///< so many zones come first that need no other
+  bool cores_skip_halo = false;  ///< whether they can run while the halo travels
+};
+
+/// Cuts the owned nodes so that `threads` can share a block that ends with `last`. The cores keep clear of the halo
+/// on the axes in `travelling`, if the box is large enough for that to pay.
+[[nodiscard]] Zoning plan_zones(const Box& owned, const StageShape& last, int threads, const AxisFlags& travelling);
+
+/// A zone is walked in bricks, which fit a thread's share of the last cache; each brick in columns along the slowest
+/// axis, whose front fits the core's own cache; and each column in tiles.
+struct TileShapes {
+  Point brick{};
+  Point column{};
+  Point tile{};
+};
+
+/// For a block of `lag` sweeps that touches `node_bytes` at each node.
+[[nodiscard]] TileShapes choose_tiles(const Point& owned_shape, int dimensions, Index lag, Index node_bytes);
+
+/// The part of a tile that a stage works on: each of its faces leans back.
+[[nodiscard]] inline Box lean_back(Box tile, const StageShape& stage, int dimensions) {
+  for (int a = 0; a < dimensions; ++a) {
+    tile[a] = {(tile[a].begin - stage.lag) & -stage.granule[a], (tile[a].end - stage.lag) & -stage.granule[a]};
+  }
+  return tile;
+}
+
+/// Calls `visit(piece)` for the pieces of `box` that have at most `shape`, x fastest.
+template <class Visit>
+void for_each_piece(const Box& box, const Point& shape, const Visit& visit) {
+  const auto piece = [&](int axis, Index begin) { return Range{begin, std::min(begin + shape[axis], box[axis].end)}; };
+  for (Index z = box[2].begin; z < box[2].end; z += shape[2]) {
+    for (Index y = box[1].begin; y < box[1].end; y += shape[1]) {
+      for (Index x = box[0].begin; x < box[0].end; x += shape[0]) visit(Box::of(piece(0, x), piece(1, y), piece(2, z)));
+    }
+  }
+}
+
+/// The box that tiles must cover so that, leaning back, they cover each stage's box.
+[[nodiscard]] Box upright_hull(std::span<const Box> boxes, std::span<const StageShape> stages, int dimensions);
+
+}  // namespace halotile::laplace
