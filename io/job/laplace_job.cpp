@@ -210,7 +210,8 @@ LaplaceJob read_laplace(const Source& source, const ShapeOf& shape_of) {
 }
 
 std::set<std::string> result_names(const LaplaceJob& job) {
-  std::set<std::string> names{"iterations", "change", "residual", "error_estimate", "integral", "energy"};
+  std::set<std::string> names{"iterations", "change", "residual",      "error_estimate",
+                              "integral",   "energy", "removed_source"};
   const auto claim = [&](const std::string& name, const std::string& origin) {
     if (!names.insert(name).second)
       refuse(origin, "there is already a result " + quote(name) + "; choose another name");

@@ -12,10 +12,12 @@ constexpr std::size_t kShortestPiece = 64;
 
 }  // namespace
 
-RowEvaluator::RowEvaluator(const Expression& expression)
-    : steps_(expression.steps()),
-      rows_(steps_.size()),
-      longest_piece_(std::max(kShortestPiece, kMostValuesKept / steps_.size())) {}
+void RowEvaluator::switch_to(const Expression& expression) {
+  steps_ = expression.steps();
+  rows_.resize(steps_.size());
+  for (Row& row : rows_) row.values.clear();
+  longest_piece_ = std::max(kShortestPiece, kMostValuesKept / steps_.size());
+}
 
 void RowEvaluator::evaluate(std::span<const std::span<const double>> variables, std::span<double> out) {
   for (std::size_t start = 0; start < out.size(); start += longest_piece_) {

@@ -14,7 +14,11 @@ namespace halotile::io {
 /// It keeps state, so each thread needs its own. The expression must outlive it.
 class RowEvaluator {
  public:
-  explicit RowEvaluator(const Expression& expression);
+  RowEvaluator() = default;
+  explicit RowEvaluator(const Expression& expression) { switch_to(expression); }
+
+  /// Forgets the earlier rows, but keeps their memory.
+  void switch_to(const Expression& expression);
 
   /// `variables` follows Expression::variables(). Each has a value for every entry of `out`, or one for all.
   void evaluate(std::span<const std::span<const double>> variables, std::span<double> out);
@@ -33,7 +37,7 @@ class RowEvaluator {
 
   std::span<const Expression::Step> steps_;
   std::vector<Row> rows_;  ///< One a step.
-  std::size_t longest_piece_;
+  std::size_t longest_piece_ = 0;
 };
 
 }  // namespace halotile::io

@@ -57,8 +57,10 @@ class Halotile:
     root = ROOT
     program = PROGRAM
 
-    def __init__(self, folder):
+    def __init__(self, folder, mpi_folder):
         self.folder = folder
+        # Launchers that run side by side would race to create one folder for their sessions.
+        self.environment = {**os.environ, **MPI_SETTINGS, "OMPI_MCA_orte_tmpdir_base": str(mpi_folder)}
         self.started = []
 
     def write(self, text, name="job.ini"):
@@ -70,7 +72,7 @@ class Halotile:
 
     def spawn(self, command, threads=1, env=None, **options):
         """Starts any command in the folder, with the settings for MPI. threads=None leaves the choice to halotile."""
-        environment = {**os.environ, **MPI_SETTINGS, "OMP_NUM_THREADS": str(threads), **(env or {})}
+        environment = {**self.environment, "OMP_NUM_THREADS": str(threads), **(env or {})}
         if threads is None:
             del environment["OMP_NUM_THREADS"]
         options = {"cwd": self.folder, "stdin": subprocess.DEVNULL, **options}
@@ -107,8 +109,8 @@ class Halotile:
 
 
 @pytest.fixture
-def halotile(tmp_path):
-    runner = Halotile(tmp_path)
+def halotile(tmp_path, tmp_path_factory):
+    runner = Halotile(tmp_path, tmp_path_factory.mktemp("mpi"))
     yield runner
     for process in runner.started:
         if process.poll() is None:

@@ -1,0 +1,33 @@
+# Generates matrices, so it is optimised in full.
+operand_lib = static_library('halotile_operand', 'operand.cpp',
+  dependencies: [core_dep, fmt],
+  implicit_include_directories: false)
+
+# Runs once a job, so it is built for a quick compilation.
+app_libraries = [core_dep, job_dep, dependency('nlohmann_json', include_type: 'system'), dependency('threads')]
+app_lib = static_library('halotile_app',
+  files(
+    'command_line.cpp',
+    'console.cpp',
+    'forecast.cpp',
+    'laplace_problem.cpp',
+    'laplace_run.cpp',
+    'matmul_problem.cpp',
+    'matmul_run.cpp',
+    'mpi_session.cpp',
+    'resources.cpp',
+    'run.cpp',
+    'signals.cpp',
+    'summary_json.cpp',
+    'summary_text.cpp',
+    'units.cpp',
+  ),
+  dependencies: app_libraries,
+  implicit_include_directories: false,
+  override_options: ['optimization=1', 'unity=on', 'unity_size=7'])
+
+app_dep = declare_dependency(link_with: [app_lib, operand_lib], dependencies: app_libraries)
+if is_variable('laplace_dep') and is_variable('matmul_dep') and is_variable('files_dep')
+  app_sources = files('main.cpp')
+  app_deps = [app_dep, laplace_dep, matmul_dep, files_dep]
+endif

@@ -1,0 +1,46 @@
+// Whether the job suits the machine: its memory and its cores.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "halotile/context.hpp"
+#include "io/job/job.hpp"
+
+namespace halotile::app {
+
+/// The memory that this host can still give this process and its fellows, under the limits of all its cgroups.
+/// `root` holds /proc and /sys.
+Index available_memory(const std::filesystem::path& root = "/");
+
+/// What one rank may allocate.
+class MemoryBudget {
+ public:
+  /// Collective. The least of parallel.memory and what the tightest host leaves each of its ranks.
+  static MemoryBudget of_run(const Context& context, const io::Job& job);
+  /// parallel.memory alone, since a plan may be for another machine.
+  static MemoryBudget of_plan(const Context& context, const io::Job& job, int ranks);
+
+  [[nodiscard]] Index bytes() const { return bytes_; }
+
+  /// Collective. If more is needed, throws InputError where parallel.memory is the bound, and else RunError.
+  /// The message offers smaller `sizes`, given that memory grows as their scale to the `power`.
+  void require(Index needed, std::string_view sizes_name, std::vector<Index> sizes, int power) const;
+
+ private:
+  MemoryBudget(const Context& context, const io::Job& job, int ranks, Index of_machine);
+
+  const Context* context_;
+  int ranks_;
+  Index bytes_;
+  bool set_by_job_;
+  std::string origin_;
+};
+
+/// One line with the remedy, if the host's cores are left idle or oversubscribed.
+std::optional<std::string> core_hint(const Host& host);
+
+}  // namespace halotile::app
