@@ -2,12 +2,32 @@
 
 #include "halotile/array.hpp"
 #include "halotile/context.hpp"
+#include "solvers/laplace/operator/apply.hpp"
 #include "solvers/laplace/operator/stencil.hpp"
 
 namespace halotile::laplace {
 
-/// Collective. The 2-norm of b - A u over that of b, on the unknown nodes, where b includes what fixed nodes give;
-/// if b is zero, the norm itself. u needs a halo, which this fills.
+/// What drives the unknown nodes: b, which is the right-hand side plus what the fixed nodes give.
+struct Load {
+  double norm = 0;  ///< the 2-norm of b
+  Extremes fixed;   ///< of the values that are linked to unknown nodes
+};
+
+/// Collective. The stencil covers a depth of 1, and u's halo is filled.
+[[nodiscard]] Load measure_load(const Context& context, const Stencil<double>& stencil, const RowTable<double>& rhs,
+                                const Array<double>& u);
+
+/// Collective. Of every rank's.
+[[nodiscard]] Extremes extremes_over_ranks(const Context& context, const Extremes& own);
+
+/// A power of two that brings `size` near 1.
+[[nodiscard]] double scale_for(double size);
+
+/// Collective. Fills the first layer of u's halo.
+void fill_halo(const Context& context, const NodeGrid& grid, Array<double>& u);
+
+/// Collective. The 2-norm of b - A u over that of b, on the unknown nodes; if b is zero, the norm itself.
+/// The stencil covers a depth of 1, and u needs a halo, which this fills.
 [[nodiscard]] double relative_residual(const Context& context, const Stencil<double>& stencil,
                                        const RowTable<double>& rhs, Array<double>& u);
 

@@ -1,0 +1,153 @@
+// From one lattice to the next. Equal rows of blocks are worked out once, and so are equal blocks in a row.
+
+#include <algorithm>
+#include <atomic>
+
+#include "solvers/laplace/multigrid/knob.hpp"
+#include "solvers/laplace/multigrid/lattice.hpp"
+#include "solvers/laplace/operator/row_exchange.hpp"
+
+namespace halotile::laplace {
+namespace {
+
+// A lattice is so much faster than a graph that it pays to put up with a few poor aggregates.
+const Aggregator::Limits kLatticeLimits{.worst_quality = knob("LQ", 24), .most_nodes = 8};
+
+// What each block gives to the coarse level. A link's resistance is the sum of its two ends' shares.
+enum Quantity : std::uint8_t {
+  kLowShare = 0,
+  kHighShare = kLowShare + kAxes,
+  kGroundAlong = kHighShare + kAxes,
+  kGround = kGroundAlong + kAxes,
+  kQuantities,
+};
+
+template <class T>
+std::array<T, kQuantities> quantities_of(const Aggregate& aggregate, double scale) {
+  std::array<T, kQuantities> values{};
+  const auto resistance = [&](double share, Direction side) {
+    return static_cast<T>(aggregate.outward[side] > 0 ? share / (scale * aggregate.outward[side]) : 0);
+  };
+  for (int a = 0; a < kAxes; ++a) {
+    values[kLowShare + a] = resistance(aggregate.stretch[direction_of(a, 0)], direction_of(a, 0));
+    values[kHighShare + a] = resistance(1 + aggregate.stretch[direction_of(a, 1)], direction_of(a, 1));
+    values[kGroundAlong + a] = static_cast<T>(scale * aggregate.ground[a]);
+    values[kGround] += values[kGroundAlong + a];
+  }
+  return values;
+}
+
+// Works out one row of blocks after another. One for each thread.
+template <class T>
+class RowCoarsener {
+ public:
+  RowCoarsener(const LatticeBlocks<T>& fine, const Box& fine_owned, const Coarsening& coarsening, Index width)
+      : fine_(&fine), fine_owned_(fine_owned), coarsening_(&coarsening), unknown_(width) {
+    for (std::vector<T>& row : values_) row.resize(width);
+  }
+
+  // False if a block needs more than one aggregate.
+  bool coarsen(const Point& first_block) {
+    const Index width = std::ssize(unknown_);
+    const Index factor = coarsening_->factor[0];
+    fine_->mark_changes(coarsening_->sites_of(first_block, fine_owned_), factor, changed_);
+    // A block reads one site beyond each end, which `changed_` does not cover at the ends of the row.
+    const auto repeats = [&](Index x) {
+      if (x < 2 || x + 1 >= width) return false;
+      const std::uint8_t* marks = &changed_[x * factor];
+      return (marks[-1] | marks[0] | marks[1] | marks[factor]) == 0;
+    };
+    for (Index x = 0; x < width;) {
+      fine_->load(coarsening_->sites_of({first_block[0] + x, first_block[1], first_block[2]}, fine_owned_), {}, block_);
+      aggregator_.aggregate(block_);
+      const auto aggregates = aggregator_.aggregates();
+      if (aggregates.size() > 1) return false;
+      const auto values =
+          quantities_of<T>(aggregates.empty() ? Aggregate{} : aggregates[0], coarse_scale(coarsening_->factor));
+      Index end = x + 1;
+      while (repeats(end)) ++end;
+      for (int q = 0; q < kQuantities; ++q) std::fill(values_[q].begin() + x, values_[q].begin() + end, values[q]);
+      std::fill(unknown_.begin() + x, unknown_.begin() + end, aggregates.size());
+      x = end;
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::span<const T> values(int quantity) const { return values_[quantity]; }
+  [[nodiscard]] std::span<const std::uint8_t> unknown() const { return unknown_; }
+
+ private:
+  const LatticeBlocks<T>* fine_;
+  Box fine_owned_;
+  const Coarsening* coarsening_;
+  Aggregator aggregator_{kLatticeLimits};
+  Block block_;
+  std::vector<std::uint8_t> changed_;
+  std::array<std::vector<T>, kQuantities> values_;
+  std::vector<std::uint8_t> unknown_;
+};
+
+template <class T>
+RowTable<T> links_from_shares(const Context& context, const NodeGrid& grid, int axis, const RowTable<T>& own_low,
+                              const RowTable<T>& high) {
+  RowTable<T> link(high.owned());
+  if (grid.layout.shape()[axis] == 1) return link;  // a periodic axis would link each node to itself
+  Point ahead{};
+  ahead[axis] = 1;
+  const RowTable<T> low = with_halo(context, own_low, grid, ahead);
+  const auto next_low = [&](Index y, Index z) { return low.row(y + ahead[1], z + ahead[2]) + ahead[0]; };
+  const RowGroups groups(link.owned(), [&](Index y, Index z, auto& list) {
+    list.assign({high.row(y, z), next_low(y, z)});
+  });
+  fill_rows(context, link, groups, [&](Index y, Index z, std::span<T> values) {
+    const T* mine = high.row(y, z);
+    const T* theirs = next_low(y, z);
+    for (std::size_t x = 0; x < values.size(); ++x) values[x] = mine[x] > 0 ? 1 / (mine[x] + theirs[x]) : 0;
+  });
+  return link;
+}
+
+}  // namespace
+
+template <class T>
+std::optional<Lattice<T>> coarsen_to_lattice(const Context& context, const LatticeBlocks<T>& fine,
+                                             const Box& fine_owned, const Coarsening& coarsening) {
+  const Box owned = coarsening.coarse.layout.box(context.rank());
+  const RowGroups groups(owned, [&](Index y, Index z, auto& list) {
+    fine.list_rows(coarsening.sites_of({owned[0].begin, y, z}, fine_owned), list);
+  });
+  Lattice<T> coarse;
+  coarse.grid = coarsening.coarse;
+  coarse.unknown = RowTable<std::uint8_t>(owned);
+  std::array<RowTable<T>, kQuantities> tables;
+  for (RowTable<T>& table : tables) table = RowTable<T>(owned);
+
+  std::vector<std::array<const void*, kQuantities + 1>> stored(groups.size());
+  std::atomic<bool> splits = false;
+  const auto coarsen_share = [&](Range share, int /*thread*/) {
+    RowCoarsener<T> row(fine, fine_owned, coarsening, owned[0].size());
+    for (Index group = share.begin; group < share.end && !splits; ++group) {
+      if (!row.coarsen(groups.first(group))) splits = true;
+      for (int q = 0; q < kQuantities; ++q) stored[group][q] = tables[q].intern(row.values(q));
+      stored[group][kQuantities] = coarse.unknown.intern(row.unknown());
+    }
+  };
+  context.parallel_for(groups.size(), coarsen_share, rows_worth_a_thread(16 * owned[0].size()));
+  if (context.any(splits)) return std::nullopt;
+
+  for (int q = 0; q < kQuantities; ++q) groups.assign(tables[q], [&](Index group) { return stored[group][q]; });
+  groups.assign(coarse.unknown, [&](Index group) { return stored[group][kQuantities]; });
+  coarse.ground = tables[kGround];
+  coarse.ground_along = {tables[kGroundAlong], tables[kGroundAlong + 1], tables[kGroundAlong + 2]};
+  for (int a = 0; a < coarse.grid.dimensions; ++a) {
+    coarse.link[a] = links_from_shares(context, coarse.grid, a, tables[kLowShare + a], tables[kHighShare + a]);
+  }
+  return coarse;
+}
+
+template std::optional<Lattice<float>> coarsen_to_lattice(const Context&, const LatticeBlocks<float>&, const Box&,
+                                                          const Coarsening&);
+template std::optional<Lattice<double>> coarsen_to_lattice(const Context&, const LatticeBlocks<double>&, const Box&,
+                                                           const Coarsening&);
+
+}  // namespace halotile::laplace

@@ -1,0 +1,140 @@
+#include "solvers/laplace/multigrid/graph.hpp"
+
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "halotile/error.hpp"
+#include "src/array/exchange.hpp"
+
+namespace halotile::laplace {
+namespace {
+
+// Calls `visit(from, to)` with the local indices of each site of a transfer, in the order of its message.
+template <class Visit>
+void for_each_moved_site(const Transfer& transfer, const Visit& visit) {
+  std::array<std::vector<std::pair<Index, Index>>, kAxes> along;
+  for (int a = 0; a < kAxes; ++a) {
+    for (const Stretch& stretch : transfer.stretches[a]) {
+      for (Index i = 0; i < stretch.length; ++i) along[a].emplace_back(stretch.from + i, stretch.to + i);
+    }
+  }
+  for_each_point(Box::of_shape(transfer.shape()), [&](const Point& p) {
+    visit(Point{along[0][p[0]].first, along[1][p[1]].first, along[2][p[2]].first},
+          Point{along[0][p[0]].second, along[1][p[1]].second, along[2][p[2]].second});
+  });
+}
+
+// Turns a plan that moves sites into one that moves a range of entries for each. A rank knows only its own end.
+TransferPlan plan_ranges(const TransferPlan& sites, const Array<Range>& from, const Array<Range>& to) {
+  const auto expand = [&](const std::vector<Transfer>& transfers, bool sends, bool receives) {
+    std::vector<Transfer> expanded;
+    for (const Transfer& transfer : transfers) {
+      Transfer entries{transfer.peer, {{{}, {{0, 0, 1}}, {{0, 0, 1}}}}};
+      for_each_moved_site(transfer, [&](const Point& source, const Point& target) {
+        const Range held = sends ? from.data()[dot(source, from.strides())] : Range{};
+        const Range wanted = receives ? to.data()[dot(target, to.strides())] : Range{};
+        const Index length = std::max(held.size(), wanted.size());
+        if (length > 0) entries.stretches[0].push_back({held.begin, wanted.begin, length});
+      });
+      if (entries.entries() > 0) expanded.push_back(std::move(entries));
+    }
+    return expanded;
+  };
+  return {expand(sites.sends, true, false), expand(sites.receives, false, true), expand(sites.copies, true, true)};
+}
+
+// Puts the ranges of the box's sites one after another from `next`, keeping their sizes; `skip` has been done.
+Index renumber(const View<Range>& ranges, const Box& skip, Index next) {
+  for_each_point(ranges.box, [&](const Point& site) {
+    if (skip.contains(site)) return;
+    ranges[site] = {next, next + ranges[site].size()};
+    next = ranges[site].end;
+  });
+  return next;
+}
+
+template <class T>
+struct MovedLists {
+  Array<Range> ranges;
+  TransferPlan plan;
+  CountedVector<T> entries;
+};
+
+// Moves a list of entries for each site.
+template <class T>
+MovedLists<T> move_lists(const Context& context, const Array<Range>& ranges, const CountedVector<T>& entries,
+                         const Layout& onto) {
+  const TransferPlan sites = plan_redistribution(context.rank(), ranges.layout(), onto);
+  MovedLists<T> moved{Array<Range>(context, onto), {}, {}};
+  Exchange(context, sites, sizeof(Range))
+      .run({ranges.data(), ranges.strides()}, {moved.ranges.data(), moved.ranges.strides()});
+  moved.entries.resize(renumber(moved.ranges.owned(), {}, 0));
+  moved.plan = plan_ranges(sites, ranges, moved.ranges);
+  Exchange(context, moved.plan, sizeof(T)).run({entries.data(), {1, 0, 0}}, {moved.entries.data(), {1, 0, 0}});
+  return moved;
+}
+
+}  // namespace
+
+Graph::Graph(const Context& context, NodeGrid grid, std::span<const Index> counts, CountedVector<Node> nodes,
+             CountedVector<Edge> edges)
+    : grid_(std::move(grid)),
+      nodes_on_(context, grid_.layout, grid_.halo(1)),
+      nodes_(std::move(nodes)),
+      first_edge_(nodes_.size() + 1),
+      edges_(std::move(edges)),
+      global_nodes_(context.sum(owned_nodes())) {
+  for (Index i = 0; i < owned_nodes(); ++i) first_edge_[i + 1] = first_edge_[i] + nodes_[i].degree;
+  auto count = counts.begin();
+  for_each_point(sites(), [&](const Point& site) { nodes_on_.owned()[site] = {0, *count++}; });
+  renumber(nodes_on_.owned(), {}, 0);
+
+  const TransferPlan halo = plan_halo(context.rank(), grid_.layout, nodes_on_.halo(), grid_.periodic);
+  Exchange(context, halo, sizeof(Range)).run(nodes_on_);
+  nodes_with_ghosts_ = renumber(nodes_on_.with_halo(), sites(), owned_nodes());
+  ghost_plan_ = plan_ranges(halo, nodes_on_, nodes_on_);
+}
+
+void Graph::load(const Box& sites, Block& block) const {
+  block.nodes.clear();
+  block.edges.clear();
+  const Point first = sites.origin();
+  for_each_point(sites, [&](const Point& site) {
+    const Range on_site = nodes_on(site);
+    for (Index id = on_site.begin; id < on_site.end; ++id) {
+      if (nodes_[id].degree == 0) continue;
+      const auto first_edge = static_cast<int>(block.edges.size());
+      for (const Edge& edge : edges_of(id)) {
+        const int inner = sites.contains(step(site, edge.direction)) ? 0 : Block::kOutside;
+        block.edges.push_back({edge.conductance, neighbour(site, edge), inner, edge.direction});
+      }
+      block.nodes.push_back({id,
+                             {static_cast<int>(site[0] - first[0]), static_cast<int>(site[1] - first[1]),
+                              static_cast<int>(site[2] - first[2])},
+                             nodes_[id].ground,
+                             first_edge,
+                             static_cast<int>(block.edges.size())});
+    }
+  });
+  for (Block::Edge& edge : block.edges) {
+    if (edge.inner == Block::kOutside) continue;
+    const auto before = [&](const Block::Node& node) { return node.id < edge.neighbour_id; };
+    edge.inner =
+        static_cast<int>(std::partition_point(block.nodes.begin(), block.nodes.end(), before) - block.nodes.begin());
+  }
+}
+
+Graph::Moved Graph::moved(const Context& context, const NodeGrid& onto) const {
+  Array<Range> edges_on(context, grid_.layout);
+  for_each_point(sites(), [&](const Point& site) {
+    edges_on.owned()[site] = {first_edge_[nodes_on(site).begin], first_edge_[nodes_on(site).end]};
+  });
+  MovedLists<Node> nodes = move_lists(context, nodes_on_, nodes_, onto.layout);
+  MovedLists<Edge> edges = move_lists(context, edges_on, edges_, onto.layout);
+  std::vector<Index> counts;
+  for_each_point(nodes.ranges.box(), [&](const Point& site) { counts.push_back(nodes.ranges.owned()[site].size()); });
+  return {Graph(context, onto, counts, std::move(nodes.entries), std::move(edges.entries)), std::move(nodes.plan)};
+}
+
+}  // namespace halotile::laplace
