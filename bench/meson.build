@@ -5,13 +5,13 @@ blis_dep = cpp.find_library('blis')
 fftw_dep = [cpp.find_library('fftw3_omp'), dependency('fftw3')]
 hypre_dep = [cpp.find_library('HYPRE'), declare_dependency(compile_args: '-isystem/usr/include/hypre')]
 openblas_dep = dependency('openblas', include_type: 'system')
-scalapack_dep = dependency('scalapack-openmpi', 'scalapack')
 
 # Peers are compiled for this very processor. Name: [source, dependencies].
 peers = {
   'empty_mpi': ['peers/empty_mpi.cpp', mpi],
   'fftw_poisson': ['peers/fftw_poisson.cpp', fftw_dep],
   'hypre_poisson': ['peers/hypre_poisson.cpp', [hypre_dep, mpi]],
+  'pblas_program': ['peers/pblas_program.cpp', [scalapack_dep, mpi]],
   'hardware_limits': ['peers/hardware_limits.cpp', []],
 }
 
