@@ -16,6 +16,13 @@ add_project_arguments(
   '-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)',
   language: 'cpp')
 
+# Everything is instrumented, so that the fuzzer sees into the parsers.
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+  fuzz_dep = declare_dependency(link_args: '-fsanitize=fuzzer')
+endif
+
 includes = include_directories('.', 'include')
 mpi = dependency('mpi', language: 'c', include_type: 'system')
 openmp = dependency('openmp', language: 'cpp')
@@ -23,21 +30,57 @@ highway = dependency('libhwy')
 hwloc = dependency('hwloc')
 fmt = dependency('fmt')
 
-subdir('src')
 fs = import('fs')
-foreach folder : ['solvers/laplace', 'solvers/matmul', 'io/job', 'io/arrays', 'io/output', 'io/figure', 'src/app']
+
+subdir('src')
+foreach folder : ['solvers/laplace', 'solvers/matmul']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif
 endforeach
-if is_variable('app_sources')
-  program = executable('halotile', app_sources, dependencies: app_deps, implicit_include_directories: false, install: true)
+
+whole = is_variable('laplace_lib') and is_variable('matmul_lib')
+if whole
+halotile_lib = shared_library('halotile',
+  link_whole: [core_lib, laplace_lib, matmul_lib],
+  dependencies: [mpi, openmp, highway, hwloc, fmt],
+  version: meson.project_version(),
+  soversion: '0.1',
+  install: true)
+halotile_dep = declare_dependency(link_with: halotile_lib, include_directories: 'include', dependencies: mpi,
+  compile_args: '-DOMPI_SKIP_MPICXX')
+subdir('packaging')
 endif
 
-test_tools_found = cpp.has_header('doctest/doctest.h') and dependency('openblas', required: false).found()
-if get_option('tests').disable_auto_if(meson.is_subproject()).require(test_tools_found,
-    error_message: 'the tests need doctest and OpenBLAS').allowed()
+scalapack_dep = dependency('scalapack-openmpi', 'scalapack', required: get_option('scalapack'))
+if scalapack_dep.found() and whole
+  subdir('solvers/scalapack')
+endif
+
+with_program = get_option('program').disable_auto_if(meson.is_subproject()).allowed()
+if with_program
+  foreach folder : ['io/job', 'io/arrays', 'io/output', 'io/figure', 'src/app']
+    if fs.exists(folder / 'meson.build')
+      subdir(folder)
+    endif
+  endforeach
+  if is_variable('app_sources')
+  program = executable('halotile', app_sources, dependencies: app_deps, implicit_include_directories: false,
+    install: true)
+  endif
+endif
+
+with_examples = whole and get_option('examples').disable_auto_if(not with_program).allowed()
+if with_examples
+  subdir('examples')
+endif
+
+can_test = with_program and cpp.has_header('doctest/doctest.h') and dependency('openblas', required: false).found()
+if get_option('tests').require(can_test, error_message: 'the tests need the program, doctest and OpenBLAS').allowed()
   subdir('tests')
+endif
+if get_option('fuzz')
+  subdir('tests/fuzz')
 endif
 if get_option('benchmarks')
   subdir('bench')

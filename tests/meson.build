@@ -4,6 +4,7 @@ test_dep = declare_dependency(link_with: test_main, dependencies: core_dep)
 mpiexec = find_program('mpiexec')
 # The tests run more ranks than there are cores, so no rank or thread may spin while it waits.
 test_env = {
+  'MPIEXEC': mpiexec.full_path(),
   'OMPI_ALLOW_RUN_AS_ROOT': '1',
   'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
   'OMPI_MCA_mpi_yield_when_idle': '1',
@@ -11,9 +12,12 @@ test_env = {
   'OMP_WAIT_POLICY': 'passive',
 }
 
+# Two launchers that start together would race for one session folder, so each test has its own in here.
+sessions = meson.current_build_dir() / 'sessions'
+
 # Each folder adds its doctest executables: mpi_suites += {'name': executable}.
 mpi_suites = {}
-foreach folder : ['core', 'collectives', 'laplace', 'matmul', 'job', 'files']
+foreach folder : ['core', 'collectives', 'sweep', 'laplace', 'matmul', 'job', 'files']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif
@@ -21,19 +25,36 @@ endforeach
 
 foreach name, suite : mpi_suites
   foreach ranks : [1, 2, 3, 4, 6, 8, 9]
-    # Two launchers that start together would race for one session folder.
-    session = {'OMPI_MCA_orte_tmpdir_base': meson.current_build_dir() / 'sessions' / '@0@@1@'.format(name, ranks)}
     test('@0@ on @1@'.format(name, ranks), mpiexec,
       args: ['--oversubscribe', '--bind-to', 'none', '-n', ranks.to_string(), suite],
-      env: test_env + session, suite: name, timeout: 300)
+      env: test_env + {'OMPI_MCA_orte_tmpdir_base': sessions / name + ranks.to_string()},
+      # The sanitizers leave out 'more-ranks'.
+      suite: ranks in [1, 4] ? name : [name, 'more-ranks'],
+      timeout: 300)
   endforeach
 endforeach
 
 # Debian's Python modules belong to Debian's own interpreter, which need not be the first on the PATH.
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
-if pytest.found() and is_variable('program')
-  test('end to end', pytest,
-    args: ['-q', '-p', 'no:cacheprovider', '--numprocesses=auto', '--maxprocesses=8', meson.current_source_dir() / 'e2e'],
-    env: test_env + {'HALOTILE': program.full_path(), 'MPIEXEC': mpiexec.full_path()},
-    depends: program, suite: 'e2e', timeout: 1200, is_parallel: false)
+if not pytest.found()
+  subdir_done()
+endif
+pytest_args = ['-q', '-p', 'no:cacheprovider']
+here = meson.current_source_dir()
+
+test('dependency direction', pytest, args: pytest_args + [here / 'structure'], suite: 'structure')
+
+if is_variable('program')
+test('end to end', pytest, args: pytest_args + ['--numprocesses=auto', '--maxprocesses=8', here / 'e2e'],
+  env: test_env + {'HALOTILE': program.full_path()},
+  depends: program, suite: 'e2e', timeout: 1200, is_parallel: false)
+
+if with_examples
+  test('examples and installation', pytest, args: pytest_args + [here / 'library'],
+    env: test_env + {'HALOTILE_BUILD': meson.project_build_root(), 'OMPI_MCA_orte_tmpdir_base': sessions / 'library'},
+    depends: examples + [program] + get_variable('scalapack_lib', []), suite: 'library', timeout: 600, priority: 1)
+endif
+endif
+if is_variable('scalapack_lib')
+  subdir('scalapack')
 endif
