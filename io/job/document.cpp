@@ -52,6 +52,7 @@ std::string line_for(const Entry& entry) {
 void check_value(std::string_view value, const std::string& origin) {
   if (trim(value).empty()) refuse(origin, "the value is missing");
   if (value.find_first_of("\r\n") != std::string_view::npos) refuse(origin, "a value must fit on one line");
+  if (valid_utf8(value) != value) refuse(origin, "this value is not UTF-8");
 }
 
 void check_name_length(std::string_view name, const std::string& origin) {
@@ -129,7 +130,6 @@ void Document::read_entry(std::string_view line, const std::string& section, con
   const std::optional<std::string_view> value = value_in(line.substr(line.find('=') + 1));
   if (!value) refuse(origin, "a quoted value must end with its closing quote");
   check_value(*value, origin);
-  if (valid_utf8(*value) != *value) refuse(origin, "this value is not UTF-8; save the file as UTF-8");
 
   std::vector<Entry>& entries = sections_[section_places_.at(section).index].entries;
   const auto [place, is_new] =
@@ -150,7 +150,7 @@ void Document::override_key(std::string_view name, std::string_view value) {
   const std::string lower = lower_case(name);
   const std::string origin = "--" + lower;
   const std::size_t dot = lower.rfind('.');
-  if (dot == std::string::npos || dot == 0 || dot + 1 == lower.size() ||
+  if (dot == std::string::npos || dot == 0 || dot + 1 == lower.size() || valid_utf8(lower) != lower ||
       lower.find_first_of(" \t\r\n=[]#;") != std::string::npos) {
     refuse(origin, "an override is written --SECTION.KEY=VALUE");
   }

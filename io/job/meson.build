@@ -1,6 +1,7 @@
 # Runs for every point of a grid or matrix. Comparisons vectorise only where they may not trap.
 row_sources = files('operations.cpp', 'row_evaluator.cpp')
 row_lib = static_library('halotile_rows', row_sources,
+  dependencies: highway,
   cpp_args: '-fno-trapping-math',
   include_directories: includes,
   implicit_include_directories: false)
@@ -22,6 +23,7 @@ job_sources = files(
 )
 job_libraries = [
   fmt,
+  highway,
   dependency('boost', modules: ['program_options'], include_type: 'system'),
   dependency('muparser', include_type: 'system'),
 ]

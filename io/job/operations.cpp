@@ -1,28 +1,93 @@
+// Plain loops, compiled once for each instruction set. No operation is fused or reordered, so all give the same bits.
+
 #include "io/job/operations.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
+#include <numbers>
 
-namespace halotile::io {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "io/job/operations.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace halotile::io::HWY_NAMESPACE {
 namespace {
 
 template <class Function>
-constexpr Operation unary(std::string_view name, Function /*stateless*/) {
-  return {name, 1, [](const Operands& in, double* out, std::size_t count) {
-            std::transform(in[0], in[0] + count, out, Function{});
-          }};
+void apply_unary(const Operands& in, double* __restrict out, std::size_t count) {
+  const double* const a = in[0];
+  for (std::size_t i = 0; i < count; ++i) out[i] = Function{}(a[i]);
 }
 
 template <class Function>
-constexpr Operation binary(std::string_view name, Function /*stateless*/, bool chains = false) {
-  return {name, 2,
-          [](const Operands& in, double* out, std::size_t count) {
-            std::transform(in[0], in[0] + count, in[1], out, Function{});
-          },
-          chains};
+void apply_binary(const Operands& in, double* __restrict out, std::size_t count) {
+  const double* const a = in[0];
+  const double* const b = in[1];
+  for (std::size_t i = 0; i < count; ++i) out[i] = Function{}(a[i], b[i]);
 }
 
-void choose(const Operands& in, double* out, std::size_t count) {
+template <class Function>
+constexpr Operation unary(std::string_view name, Function /*stateless*/) {
+  return {name, 1, apply_unary<Function>};
+}
+
+template <class Function>
+constexpr Operation binary(std::string_view name, Function /*stateless*/) {
+  return {name, 2, apply_binary<Function>};
+}
+
+template <class Function>
+constexpr Operation chaining(std::string_view name, Function /*stateless*/) {
+  return {name, 2, apply_binary<Function>, true};
+}
+
+/// 1/n! - s/(n + 2)! + s^2/(n + 4)! - ..., for as long as it matters at |s| <= (pi/4)^2.
+template <int N>
+HWY_INLINE double taylor_tail(double s) {
+  constexpr double kCoefficient = [] {
+    double factorial = 1;
+    for (int k = 2; k <= N; ++k) factorial *= k;
+    return 1 / factorial;
+  }();
+  if constexpr (N >= 16) {
+    return kCoefficient;
+  } else {
+    return kCoefficient - s * taylor_tail<N + 2>(s);
+  }
+}
+
+/// sin(a + QuarterTurns * pi/2), within two units in the last place. The C library's takes five times as long, and
+/// Highway's promises only three, which would let cos(0) differ from 1.
+template <int QuarterTurns>
+void shifted_sine(const Operands& in, double* __restrict out, std::size_t count) {
+  // pi/2 in parts of 33 bits, whose products with up to 2^20 quarter turns are exact (Cody and Waite).
+  constexpr std::array kQuarterTurn{0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2e037073p-69};
+  constexpr double kLargestAngle = 0x1p20;
+  constexpr double kRounder = 0x1.8p52;  // Adding it leaves the nearest integer in the lowest bits.
+  const double* const a = in[0];
+  std::uint64_t too_large = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    too_large += std::abs(a[i]) > kLargestAngle ? 1 : 0;
+    const double rounded = a[i] * (2 * std::numbers::inv_pi) + kRounder;
+    const double turns = rounded - kRounder;
+    const double r = a[i] - turns * kQuarterTurn[0] - turns * kQuarterTurn[1] - turns * kQuarterTurn[2];
+    const double s = r * r;
+    const auto sine = std::bit_cast<std::uint64_t>(r - r * s * taylor_tail<3>(s));
+    const auto cosine = std::bit_cast<std::uint64_t>(1 - s * taylor_tail<2>(s));
+    const std::uint64_t quadrant = std::bit_cast<std::uint64_t>(rounded) + QuarterTurns;
+    const std::uint64_t odd = -(quadrant & 1);
+    out[i] = std::bit_cast<double>(((cosine & odd) | (sine & ~odd)) ^ (quadrant >> 1 << 63));
+  }
+  for (std::size_t i = 0; too_large > 0 && i < count; ++i) {
+    if (std::abs(a[i]) > kLargestAngle) out[i] = QuarterTurns == 0 ? std::sin(a[i]) : std::cos(a[i]);
+  }
+}
+
+void choose(const Operands& in, double* __restrict out, std::size_t count) {
   const auto [test, if_true, if_false] = in;
   for (std::size_t i = 0; i < count; ++i) {
     const double a = if_true[i];
@@ -60,10 +125,8 @@ constexpr std::array kOperations{
     unary("rint", [](double a) { return std::rint(a); }),
     unary("trunc", [](double a) { return std::trunc(a); }),
     binary("mod", [](double a, double b) { return floored_modulo(a, b); }),
-    binary(
-        "min", [](double a, double b) { return a < b || std::isnan(a) ? a : b; }, true),
-    binary(
-        "max", [](double a, double b) { return a > b || std::isnan(a) ? a : b; }, true),
+    chaining("min", [](double a, double b) { return a < b || std::isnan(a) ? a : b; }),
+    chaining("max", [](double a, double b) { return a > b || std::isnan(a) ? a : b; }),
     unary("sqrt", [](double a) { return std::sqrt(a); }),
     unary("cbrt", [](double a) { return std::cbrt(a); }),
     binary("pow", [](double a, double b) { return std::pow(a, b); }),
@@ -73,8 +136,8 @@ constexpr std::array kOperations{
     unary("log", [](double a) { return std::log(a); }),
     unary("log2", [](double a) { return std::log2(a); }),
     unary("log10", [](double a) { return std::log10(a); }),
-    unary("sin", [](double a) { return std::sin(a); }),
-    unary("cos", [](double a) { return std::cos(a); }),
+    Operation{"sin", 1, shifted_sine<0>},
+    Operation{"cos", 1, shifted_sine<1>},
     unary("tan", [](double a) { return std::tan(a); }),
     unary("asin", [](double a) { return std::asin(a); }),
     unary("acos", [](double a) { return std::acos(a); }),
@@ -91,13 +154,24 @@ constexpr std::array kOperations{
     unary("gamma", [](double a) { return std::tgamma(a); }),
 };
 
-}  // namespace
+std::span<const Operation> table() { return kOperations; }
 
-std::span<const Operation> operations() { return kOperations; }
+}  // namespace
+}  // namespace halotile::io::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace halotile::io {
+
+HWY_EXPORT(table);
+
+std::span<const Operation> operations() { return HWY_DYNAMIC_DISPATCH(table)(); }
 
 const Operation* find_operation(std::string_view name) {
-  const auto* const found = std::ranges::find(kOperations, name, &Operation::name);
-  return found == kOperations.end() ? nullptr : found;
+  const std::span<const Operation> all = operations();
+  const auto found = std::ranges::find(all, name, &Operation::name);
+  return found == all.end() ? nullptr : &*found;
 }
 
 }  // namespace halotile::io
+#endif

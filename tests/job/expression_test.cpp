@@ -68,6 +68,25 @@ TEST_CASE("expressions mean what they mean in mathematics") {
   CHECK(std::isnan(at("max(x, nan) + 1")));
 }
 
+TEST_CASE("sines and cosines are within two units in the last place, and exact at their peaks") {
+  const Expression sine = compile("sin(x)");
+  const Expression cosine = compile("cos(x)");
+  const auto close = [](double found, long double exact) {
+    return std::abs(found - exact) <= 2 * std::ldexp(1.0, std::ilogb(exact) - 52);
+  };
+  std::mt19937 random(2);
+  bool all_close = true;
+  for (int trial = 0; trial < 20'000; ++trial) {
+    double x = std::ldexp(std::uniform_real_distribution(-1.0, 1.0)(random), trial % 40 - 10);
+    if (trial % 3 == 0) x = std::ceil(std::abs(x)) * std::numbers::pi / 2;
+    all_close = all_close && close(sine({{"x", x}}), sinl(x)) && close(cosine({{"x", x}}), cosl(x));
+  }
+  CHECK(all_close);
+  CHECK(at("cos(pi * x) + sin(pi/2) + cos(0) + sin(0)", 12345) == 1);
+  CHECK(std::isnan(at("sin(inf)")));
+  CHECK(std::isnan(at("cos(nan)")));
+}
+
 TEST_CASE("what muparser would misread is refused with the right spelling") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"0,5", "write 0.5"},

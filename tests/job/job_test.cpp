@@ -131,6 +131,7 @@ TEST_CASE("each fault is refused with its file, line and key") {
   for (const auto& entry : cases) testing::check_refused([&] { job_of(entry.first); }, entry.second);
   testing::check_refused([] { job_of(kGrid, {{"grid.cells", "0, 1"}}); }, "--grid.cells: must be at least 1");
   testing::check_refused([] { job_of(kGrid, {{"grid.unit", "m\n[x]"}}); }, "one line");
+  testing::check_refused([] { job_of(kGrid, {{"grid.unit", "\xB5m"}}); }, "not UTF-8");
 }
 
 TEST_CASE("every declared key is read: nonsense in it is refused") {
