@@ -122,7 +122,7 @@ TEST_CASE("each rule is met, and a run that is stopped and goes on elsewhere end
     CHECK(straight.course.history.back().measure <= kDefaultTolerance);
     CHECK(largest_difference(straight.u, exact) / exact.back() < (stop == Stop::kError ? 1.2e-10 : 1e-8));
 
-    State state = solve(random, problem, {.stop = stop, .max_iterations = 117}, {problem.initial});
+    State state = solve(random, problem, {.stop = stop, .max_iterations = 77}, {problem.initial});
     CHECK(state.ending.outcome == Outcome::kMaxIterations);
     const Hooks stopper{
         .monitor = [](const Progress& now) { return now.iteration > 200 ? Next::kStop : Next::kContinue; }};
@@ -152,6 +152,19 @@ TEST_CASE("a run that rounding stops ends, and fails only if the tolerance was a
   const Options tight{.stop = Stop::kResidual, .tolerance = 1e-30};
   CHECK(solve(random, problem, tight, {problem.initial}).ending.outcome == Outcome::kStagnated);
   CHECK(solve(random, problem, {.stop = Stop::kChange}, {problem.initial}).ending.outcome == Outcome::kConverged);
+}
+
+TEST_CASE("a run ends too if odd and even sweeps stall far apart") {
+  Random random(9);
+  PlainProblem problem({40, 40, 1});
+  for_each_point(Box::of_shape(problem.nodes), [&](const Point& node) {
+    const Index i = problem.index(node);
+    problem.initial[i] = 1.5 + problem.unknown[i] * ((node[0] + node[1]) % 2 == 0 ? 1e-12 : -1e-12);
+  });
+  const Options options{.stop = Stop::kChange, .tolerance = 1e-16, .max_iterations = 100000};
+  const State end = solve(random, problem, options, {problem.initial});
+  CHECK(end.ending.outcome == Outcome::kStagnated);
+  CHECK(end.ending.change > 1e-14);
 }
 
 TEST_CASE("values that overflow never count as converged") {

@@ -41,7 +41,7 @@ Iterate::Iterate(const Context& context, const System& system, const Options& op
       sweeps_(&sweeps),
       depth_(jacobi_depth(system.grid, options)),
       weights_(options.halo_depth > 0 ? depth_ : best_block(system.grid.dimensions), options.weight.value_or(1)),
-      stencil_(context, system, depth_ - 1),
+      stencil_(context, system, depth_),
       rhs_(with_halo(context, system.rhs, system.grid, system.grid.halo(depth_))),
       sweeper_(context, stencil_, depth_, options.halo) {
   const Point halo = system.grid.halo(depth_);

@@ -15,15 +15,15 @@
 namespace halotile::laplace {
 namespace {
 
-// Whether rounding moves the nodes as much as the sweeps do, and the last sixteenth of the run has gained nothing.
+// Whether rounding can explain the change, and the last sixteenth of the run has gained nothing.
 bool has_stagnated(const Change& change, const Measurement& latest, const std::vector<Measurement>& history) {
   if (change.largest == 0) return true;
-  if (change.largest > rounding_of(change)) return false;
+  if (change.largest > rounding_over(latest.iteration, change)) return false;
 
   const auto earlier = std::find_if(history.rbegin(), history.rend(), [&](const Measurement& entry) {
     return entry.iteration < latest.iteration - latest.iteration / 16;
   });
-  return earlier != history.rend() && latest.measure >= 0.99 * earlier->measure;
+  return earlier != history.rend() && latest.measure >= earlier->measure;
 }
 
 class JacobiRun {

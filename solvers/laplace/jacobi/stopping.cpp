@@ -18,6 +18,9 @@ Index mark_after(Index sweep) {
   return round_up(sweep + 1, std::max(kClosestMarks, power_of_two / kMarksPerDoubling));
 }
 
+// How much rounding can add to the largest change in one sweep.
+double rounding_of(const Change& change) { return 8 * std::numeric_limits<double>::epsilon() * change.largest_value; }
+
 // How many more sweeps bring a measure to `goal` if it goes on falling at the same rate; at most `most`.
 Index sweeps_to_reach(double goal, const Measurement& earlier, const Measurement& later, Index most) {
   if (later.measure <= goal) return 0;
@@ -54,7 +57,7 @@ class ChangeRule final : public StoppingRule {
     const Index length = safe_length(start, std::min({iterate.block(), mark - start, last - start}));
     if (length > 1) iterate.keep_a_way_back();
     const Change change = iterate.advance_and_measure(length);
-    if (length > 1 && change.largest <= tolerance_ + static_cast<double>(length) * rounding_of(change)) {
+    if (length > 1 && change.largest <= tolerance_ + rounding_over(length, change)) {
       single_until_ = start + length;
       iterate.go_back_to(start);
       return {};
@@ -114,8 +117,7 @@ class ResidualRule final : public StoppingRule {
   const std::vector<Measurement>* history_;
 };
 
-// The error is about the sum of all changes to come. That guess is nearly free but misses slow modes, so it only says
-// when the error is worth a multigrid solve.
+// Only a multigrid solve measures the error. While the change alone proves the error too large, a guess stands in.
 class ErrorRule final : public StoppingRule {
  public:
   explicit ErrorRule(double tolerance) : tolerance_(tolerance) {}
@@ -128,29 +130,29 @@ class ErrorRule final : public StoppingRule {
       iterate.advance(iterate.block());
       return {};
     }
-    const double earlier = lead > 0 ? iterate.advance_and_measure(lead).largest : 0;
+    const double earlier = lead > 0 ? iterate.advance_and_measure(lead).largest : HUGE_VAL;
     const Change change = iterate.advance_and_measure(test - iterate.sweeps());
-    const double guess = lead > 0 ? guess_error(earlier, change) : 0;
-    return {change, guess > tolerance_ ? guess : iterate.error(), test == due};
+    if (!std::isfinite(change.largest)) return {change, change.largest, true};
+
+    // A change is at most twice the error, and the range at most twice the largest value.
+    const double least_error = change.largest / (4 * change.largest_value);
+    const bool may_stall = change.largest <= kStallWarning * rounding_over(test, change);
+    if (may_stall || least_error <= tolerance_) return {change, iterate.error(), test == due};
+    const double sweeps_to_decay = kRateSweeps * change.largest / std::max(earlier - change.largest, 0.0);
+    return {change, std::min(least_error * std::max(4 * sweeps_to_decay, 1.0), 1 + tolerance_), test == due};
   }
 
  private:
   static constexpr Index kRateSweeps = kClosestMarks / 2;
-
-  // It errs on the low side, also where rounding hides the rate.
-  static double guess_error(double earlier, const Change& change) {
-    if (change.largest <= rounding_of(change)) return 0;
-    const double fall = std::max(earlier - change.largest, 0.0) + rounding_of(change);
-    const double to_come = change.largest * (kRateSweeps * change.largest / fall);
-    return std::min(to_come / (2 * change.largest_value), 1.0);
-  }
+  // Stagnation is judged from the history, whose guesses must have ended well before.
+  static constexpr double kStallWarning = 256;
 
   double tolerance_;
 };
 
 }  // namespace
 
-double rounding_of(const Change& change) { return 8 * std::numeric_limits<double>::epsilon() * change.largest_value; }
+double rounding_over(Index sweeps, const Change& change) { return static_cast<double>(sweeps) * rounding_of(change); }
 
 std::unique_ptr<StoppingRule> make_rule(const Options& options, const std::vector<Measurement>& history) {
   const double tolerance = options.tolerance.value_or(kDefaultTolerance);

@@ -33,7 +33,8 @@ class StoppingRule {
 /// The history must outlive the rule.
 [[nodiscard]] std::unique_ptr<StoppingRule> make_rule(const Options& options, const std::vector<Measurement>& history);
 
-/// How much rounding can add to the largest change in one sweep.
-[[nodiscard]] double rounding_of(const Change& change);
+/// How much of the largest change may be due to the rounding in so many sweeps. Undamped sweeps can stall in a cycle
+/// whose change is far above the rounding of one.
+[[nodiscard]] double rounding_over(Index sweeps, const Change& change);
 
 }  // namespace halotile::laplace
