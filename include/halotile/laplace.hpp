@@ -55,7 +55,7 @@ struct Results {
 class Solver {
  public:
   /// Checks and builds the problem. u starts as `problem.initial`.
-  Solver(const Context& context, Problem problem, Options options = {});
+  Solver(const Context& context, const Problem& problem, Options options = {});
   Solver(Solver&& other) noexcept;
   Solver& operator=(Solver&& other) noexcept;
   ~Solver();
@@ -65,9 +65,9 @@ class Solver {
 
   // These keep the set-up, keep u as the next first guess, and count iterations from 0 again.
   /// Replaces `problem.source`.
-  void set_source(Function source);
+  void set_source(const Function& source);
   /// Replaces the value, flux or ambient of the section with that name, or the source of such a material.
-  void set_value(std::string_view section, Function value);
+  void set_value(std::string_view section, const Function& value);
 
   /// u on `grid.node_shape()` nodes, NaN where no cell conducts. It is valid until u changes.
   [[nodiscard]] ArrayRef<const double> solution();

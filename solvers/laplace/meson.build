@@ -1,4 +1,4 @@
-laplace_sources = []
+laplace_sources = files('plan.cpp', 'solver.cpp')
 foreach folder : ['operator', 'sweep', 'jacobi', 'multigrid', 'problem']
   if fs.exists(folder / 'meson.build')
     subdir(folder)

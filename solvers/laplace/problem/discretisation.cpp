@@ -1,0 +1,177 @@
+#include "solvers/laplace/problem/discretisation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solvers/laplace/problem/floating.hpp"
+#include "solvers/laplace/problem/shared_sums.hpp"
+
+namespace halotile::laplace {
+namespace {
+
+double shortest_side(const Mesh& mesh) {
+  return *std::min_element(mesh.spacing().begin(), mesh.spacing().begin() + mesh.dimensions());
+}
+
+// Turns the mean conductivity along a whole link into that link's conductance, in units of the strongest.
+class LinkScale {
+ public:
+  LinkScale(const Mesh& mesh, const Materials& materials, int axis)
+      : conductivity_(materials.largest_conductivity),
+        shape_(std::pow(shortest_side(mesh) / mesh.spacing()[axis], 2)) {}
+
+  double operator()(double mean) const { return mean / conductivity_ * shape_; }
+
+ private:
+  double conductivity_;
+  double shape_;
+};
+
+RowTable<double> link_table(const Scene& scene, const Materials& materials, const FixedNodes& fixed, int axis) {
+  // Round a periodic axis of one cell, a link would join a node to itself.
+  if (scene.mesh.nodes()[axis] == 1) return RowTable<double>(scene.owned);
+  const auto key = [&](Index y, Index z, RowKey& list) {
+    materials.add_rows_round(list, scene.mesh, y, z);
+    const auto cuts = fixed.cuts.row(y, z);
+    if (std::ranges::count(cuts, axis, &Cut::axis) > 0) list.push_back(cuts.data());
+  };
+  const LinkScale scale(scene.mesh, materials, axis);
+  const Range x = scene.owned[0];
+  return make_table<double>(scene.context, scene.owned, key, [&](Index y, Index z, Row<double> links) {
+    materials.along_links(scene.mesh, y, z, axis, x, links);
+    std::ranges::transform(links.span(x), links.data, scale);
+    for (const Cut& cut : fixed.cuts.row(y, z)) {
+      if (cut.axis == axis && x.contains(cut.x)) links[cut.x] /= cut.length();
+    }
+  });
+}
+
+RowTable<double> ground_table(const Scene& scene, const RowLists<SurfaceTerm>& surfaces) {
+  const auto key = [&](Index y, Index z, RowKey& list) { list.push_back(surfaces.row(y, z).data()); };
+  return make_table<double>(scene.context, scene.owned, key, [&](Index y, Index z, Row<double> ground) {
+    for (const SurfaceTerm& term : surfaces.row(y, z)) ground[term.x] += term.conductance;
+  });
+}
+
+RowTable<std::uint8_t> unknown_table(const Scene& scene, const Materials& materials, const FixedNodes& fixed) {
+  const auto key = [&](Index y, Index z, RowKey& list) {
+    list = {materials.shares.row(y, z), fixed.holders.row(y, z)};
+  };
+  return make_table<std::uint8_t>(scene.context, scene.owned, key, [&](Index y, Index z, Row<std::uint8_t> unknown) {
+    std::ranges::transform(row_of(materials.shares, y, z).span(scene.owned[0]), unknown.data,
+                           [](std::uint8_t shares) { return shares > 0 ? 1 : 0; });
+    for (const HeldRun& run : fixed.runs.row(y, z)) std::ranges::fill(unknown.span(run.x), 0);
+  });
+}
+
+template <class T, class Test>
+bool any_entry(const RowLists<T>& lists, const Test& test) {
+  return std::ranges::any_of(lists.distinct(), [&](const auto& list) { return std::ranges::any_of(list, test); });
+}
+
+RowLists<Jump> find_jumps(const Scene& scene, const Materials& materials, const FixedNodes& fixed,
+                          View<const double> u) {
+  if (fixed.cuts.distinct().empty()) return {};
+  const auto key = [&](Index y, Index z, RowKey& list) {
+    if (!fixed.cuts.row(y, z).empty()) add_position(list, {true, true, true}, y, z);
+  };
+  return {scene.context, fixed.reach, key, [&](Index y, Index z, std::vector<Jump>& jumps) {
+            for (const Cut& cut : fixed.cuts.row(y, z)) {
+              const Point lower{cut.x, y, z};
+              const auto excess = [&](int end) {
+                const Function& value = *scene.model.rules[cut.electrodes[end]].drive;
+                if (cut.electrodes[end] == 0 || scene.mesh.reads_cells(value)) return 0.0;
+                return scene.sampler.finite_at(value, cut.end(lower, end)) - u[step(lower, cut.axis, end)];
+              };
+              const double rise = excess(1) - excess(0);
+              if (rise == 0) continue;
+              const double whole =
+                  LinkScale(scene.mesh, materials, cut.axis)(materials.along_link(scene.mesh, lower, cut.axis));
+              jumps.push_back({cut.x, cut.axis, whole / cut.length(), rise});
+            }
+          }};
+}
+
+std::vector<double> sum_sources(const Scene& scene, const FixedNodes& fixed, const RowTable<double>& source) {
+  SharedSums sums(scene.context, scene.model.rules.size());
+  for_each_row(scene.context, scene.owned, [&](Index y, Index z, int thread) {
+    if (source.is_zero(y, z)) return;
+    const auto value = [row = row_of(source, y, z)](Index x) { return row[x]; };
+    const auto add = [&](Range nodes, ExactSum& sum) {
+      for_each_chunk(nodes, [&](Range chunk) { sum.add(sum_over(chunk, value)); });
+    };
+    add(scene.owned[0], sums.of(thread)[0]);
+    for (const HeldRun& run : fixed.runs.row(y, z)) add(run.x, sums.of(thread)[run.holder]);
+  });
+  return sums.totals();
+}
+
+RowTable<double> with_inflows(const Scene& scene, const RowTable<double>& source, const RowLists<SurfaceTerm>& surfaces,
+                              const RowLists<Jump>& jumps) {
+  // The rows of the lower ends of the links that reach a row, by axis.
+  const auto lower_jumps = [&](Index y, Index z, int axis) {
+    const Point lower = step({0, y, z}, axis, -scene.mesh.diagonal()[axis]);
+    return jumps.row(lower[1], lower[2]);
+  };
+  const auto key = [&](Index y, Index z, RowKey& list) {
+    list = {source.row(y, z), surfaces.row(y, z).data()};
+    for (int a = 0; a < kAxes; ++a) list.push_back(lower_jumps(y, z, a).data());
+  };
+  const Range x = scene.owned[0];
+  return make_table<double>(scene.context, scene.owned, key, [&](Index y, Index z, Row<double> rhs) {
+    std::ranges::copy(row_of(source, y, z).span(x), rhs.data);
+    for (const SurfaceTerm& term : surfaces.row(y, z)) rhs[term.x] += term.inflow;
+    for (const Jump& jump : jumps.row(y, z)) {
+      if (x.contains(jump.x)) rhs[jump.x] += jump.link * jump.rise;
+    }
+    for (int a = 0; a < kAxes; ++a) {
+      for (const Jump& jump : lower_jumps(y, z, a)) {
+        const Index upper = step({jump.x, y, z}, a)[0];
+        if (jump.axis == a && x.contains(upper)) rhs[upper] -= jump.link * jump.rise;
+      }
+    }
+  });
+}
+
+}  // namespace
+
+Discretisation::Discretisation(const Scene& scene)
+    : materials(scene),
+      fixed(scene),
+      unit(materials.largest_conductivity * scene.mesh.cell_volume() / std::pow(shortest_side(scene.mesh), 2)) {
+  const Context& context = scene.context;
+  renew_surfaces(scene);
+  system.grid = scene.grid;
+  system.spacing = scene.mesh.spacing();
+  context.collectively([&] {
+    for (int a = 0; a < kAxes; ++a) system.link[a] = link_table(scene, materials, fixed, a);
+    system.ground = ground_table(scene, surfaces);
+    system.unknown = unknown_table(scene, materials, fixed);
+  });
+  const bool grounded = context.any(any_entry(surfaces, [](const SurfaceTerm& term) { return term.conductance > 0; }));
+  const bool anchored = grounded || !scene.model.labels(&Rule::fixes).empty();
+  if (materials.has_holes || !anchored) floating = FloatingPieces(scene, materials, system);
+}
+
+void Discretisation::renew_surfaces(const Scene& scene) {
+  surfaces = surface_terms(scene, materials, fixed.holders, 1 / unit);
+}
+
+void Discretisation::load(const Scene& scene, View<const double> u) {
+  const Context& context = scene.context;
+  system.rhs = {};
+  context.collectively([&] {
+    system.rhs = source_table(scene, materials, 1 / unit);
+    jumps = find_jumps(scene, materials, fixed, u);
+  });
+  sources = sum_sources(scene, fixed, system.rhs);
+  context.collectively([&] {
+    const bool has_jumps = any_entry(jumps, [](const Jump&) { return true; });
+    if (has_jumps || any_entry(surfaces, [](const SurfaceTerm& term) { return term.inflow != 0; })) {
+      system.rhs = with_inflows(scene, system.rhs, surfaces, jumps);
+    }
+  });
+  removed_source = remove_net_sources(scene, materials, floating, system.rhs, unit);
+}
+
+}  // namespace halotile::laplace

@@ -1,0 +1,94 @@
+#include "solvers/laplace/problem/mesh.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace halotile::laplace {
+namespace {
+
+// Weighting both ends keeps symmetric grids symmetric, and puts nodes on round numbers where they should be.
+double between(const Interval& extent, double cells, double at) {
+  const double inside = (extent.low * (cells - at) + extent.high * at) / cells;
+  return at == 0 ? extent.low : at == cells ? extent.high : inside;
+}
+
+}  // namespace
+
+Point Grid::cell_shape() const {
+  Point shape{1, 1, 1};
+  std::copy_n(cells.begin(), std::min(dimensions(), kAxes), shape.begin());
+  return shape;
+}
+
+Point Grid::node_shape() const {
+  Point shape = cell_shape();
+  for (int a = 0; a < std::min(dimensions(), kAxes); ++a) ++shape[a];
+  return shape;
+}
+
+double Grid::coordinate(int axis, Index node) const {
+  return between(extent[axis], static_cast<double>(cell_shape()[axis]), static_cast<double>(node));
+}
+
+Site moved(Site site, const Position& distance) {
+  for (int a = 0; a < kAxes; ++a) {
+    const double to = site.within[a] + distance[a];
+    const double cells = std::floor(to);
+    site.cell[a] += static_cast<Index>(cells);
+    site.within[a] = to - cells;
+  }
+  return site;
+}
+
+Mesh::Mesh(const Grid& grid) : grid_(grid), cells_(grid.cell_shape()), nodes_(grid.node_shape()) {
+  if (dimensions() == 2) grid_.extent[2] = {};
+  for (int a = 0; a < dimensions(); ++a) {
+    if (periodic(a)) --nodes_[a];
+    diagonal_[a] = 1;
+    spacing_[a] = (grid.extent[a].high - grid.extent[a].low) / static_cast<double>(cells_[a]);
+    // Cells that are square but for rounding get equal links.
+    for (int before = 0; before < a; ++before) {
+      if (std::abs(spacing_[a] / spacing_[before] - 1) < 1e-14) spacing_[a] = spacing_[before];
+    }
+  }
+}
+
+std::array<Point, 4> Mesh::cell_rows_round(const Point& node) const {
+  const Point below = step(node, 2, -diagonal_[2]);
+  return {step(below, 1, -1), below, step(node, 1, -1), node};
+}
+
+void Mesh::coordinates(int axis, double first, std::span<double> values) const {
+  const Interval extent = grid_.extent[axis];
+  const auto cells = static_cast<double>(cells_[axis]);
+  const int count = static_cast<int>(values.size());
+  for (int i = 0; i < count; ++i) values[i] = (extent.low * (cells - (first + i)) + extent.high * (first + i)) / cells;
+  values.front() = between(extent, cells, first);
+  values.back() = between(extent, cells, first + (count - 1));
+}
+
+double Mesh::coordinate(int axis, double in_cells) const {
+  return between(grid_.extent[axis], static_cast<double>(cells_[axis]), in_cells);
+}
+
+double Mesh::in_cells(int axis, double coordinate) const {
+  const Interval& extent = grid_.extent[axis];
+  return (coordinate - extent.low) / (extent.high - extent.low) * static_cast<double>(cells_[axis]);
+}
+
+std::string Mesh::describe(const Site& site) const {
+  std::string text;
+  for (int a = 0; a < dimensions(); ++a) {
+    const double at = static_cast<double>(wrapped(a, site.cell[a])) + site.within[a];
+    text += fmt::format("{}{} = {:.8g}", a > 0 ? ", " : "", kAxisNames[a], coordinate(a, at));
+  }
+  return text;
+}
+
+bool Mesh::reads_cells(const Function& function) const {
+  return std::ranges::any_of(function.fields(), [&](const Field& field) { return is_cell_field(field); });
+}
+
+}  // namespace halotile::laplace

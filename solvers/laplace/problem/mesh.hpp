@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+
+#include "halotile/laplace_problem.hpp"
+#include "solvers/laplace/operator/node_grid.hpp"
+
+namespace halotile::laplace {
+
+/// A point that is this close to a box, an electrode or a node, in cells, is on it.
+constexpr double kTouching = 1e-9;
+
+constexpr std::array<char, kAxes> kAxisNames{'x', 'y', 'z'};
+
+/// A point, by its cell and by how far across that cell it lies, from 0 to 1. A cell has the index of its lowest
+/// corner, so `Site{node}` is that node. On a periodic axis the index may lie beyond the grid.
+struct Site {
+  Point cell{};
+  Position within{};
+};
+
+[[nodiscard]] constexpr Point step(Point point, int axis, Index distance = 1) {
+  point[axis] += distance;
+  return point;
+}
+
+/// The same point after a move, in cells, by the cell in which it then lies.
+[[nodiscard]] Site moved(Site site, const Position& distance);
+
+/// The geometry of a valid Grid. A 2-D grid has one layer of cells and one of nodes, and a depth of 1.
+class Mesh {
+ public:
+  explicit Mesh(const Grid& grid);
+
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+  [[nodiscard]] int dimensions() const { return grid_.dimensions(); }
+  [[nodiscard]] bool periodic(int axis) const { return grid_.periodic[axis]; }
+  [[nodiscard]] const Point& cells() const { return cells_; }
+  /// The distinct nodes: a periodic axis does not repeat its first.
+  [[nodiscard]] const Point& nodes() const { return nodes_; }
+  /// 1 along each axis of the grid: from a cell's lowest corner to its highest.
+  [[nodiscard]] const Point& diagonal() const { return diagonal_; }
+  [[nodiscard]] const Position& spacing() const { return spacing_; }
+  [[nodiscard]] double cell_volume() const { return spacing_[0] * spacing_[1] * spacing_[2]; }
+  [[nodiscard]] double face_area(int axis) const { return cell_volume() / spacing_[axis]; }
+
+  [[nodiscard]] Site centre(const Point& cell) const { return {cell, {0.5, 0.5, dimensions() == 3 ? 0.5 : 0}}; }
+  /// Round a periodic axis, the index within the grid.
+  [[nodiscard]] Index wrapped(int axis, Index index) const {
+    return periodic(axis) ? wrap(index, cells_[axis]) : index;
+  }
+  /// Whether the cell with this index exists, and so the link from this node to the next.
+  [[nodiscard]] bool has_cell(int axis, Index index) const {
+    return periodic(axis) || (0 <= index && index < cells_[axis]);
+  }
+  /// The four rows of cells round a row of nodes, as the cells at `node`'s x. In 2-D two rows come twice.
+  [[nodiscard]] std::array<Point, 4> cell_rows_round(const Point& node) const;
+
+  /// The coordinates of points one cell apart, from `first` cells past the low end on.
+  void coordinates(int axis, double first, std::span<double> values) const;
+  [[nodiscard]] double coordinate(int axis, double in_cells) const;
+  /// The inverse of `coordinate`.
+  [[nodiscard]] double in_cells(int axis, double coordinate) const;
+  /// For messages: "x = 0.5, y = 0.25".
+  [[nodiscard]] std::string describe(const Site& site) const;
+
+  [[nodiscard]] bool is_cell_field(const Field& field) const { return field.values.layout.shape() == cells_; }
+  [[nodiscard]] bool reads_cells(const Function& function) const;
+
+ private:
+  Grid grid_;
+  Point cells_;
+  Point nodes_;
+  Point diagonal_{};
+  Position spacing_{1, 1, 1};
+};
+
+}  // namespace halotile::laplace

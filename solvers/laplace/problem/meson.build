@@ -1,0 +1,17 @@
+laplace_sources += files(
+  'arrays.cpp',
+  'decomposition.cpp',
+  'discretisation.cpp',
+  'electrodes.cpp',
+  'fixed_nodes.cpp',
+  'floating.cpp',
+  'function.cpp',
+  'materials.cpp',
+  'mesh.cpp',
+  'model.cpp',
+  'pieces.cpp',
+  'results.cpp',
+  'sampler.cpp',
+  'surfaces.cpp',
+  'table_size.cpp',
+)

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "halotile/context.hpp"
+#include "solvers/laplace/problem/model.hpp"
+#include "solvers/laplace/problem/rows.hpp"
+
+namespace halotile::laplace {
+
+/// Evaluates a model's functions in the cells round a rank's nodes, from any thread. While it lives, it holds that
+/// part of every field, and the model must not change.
+class Sampler {
+ public:
+  /// Collective.
+  Sampler(const Context& context, const Model& model, const Layout& nodes);
+
+  /// The values at `first` and at the same place in the cells that follow it along x. A function that reads cell
+  /// fields can be asked only in cells that exist.
+  void evaluate(const Function& function, const Site& first, std::span<double> values) const;
+  /// The value at one site. Throws InputError unless it is finite.
+  [[nodiscard]] double finite_at(const Function& function, const Site& site) const;
+  /// Throws InputError, with the place, unless the values from `first` on are finite.
+  void require_finite(const Function& function, const Site& first, std::span<const double> values) const;
+  /// Throws InputError: the function has this value at the site, but it `must` be something else.
+  [[noreturn]] void refuse_value(const Function& function, const Site& site, double value, std::string_view must) const;
+
+  /// Calls `visit(range)` for each stretch of `x` where the rule's `where`, asked at `site` but for its x, is true.
+  void for_each_passing(const Rule& rule, Site site, Range x, const std::function<void(Range)>& visit) const;
+  /// Whether a region contains the point.
+  [[nodiscard]] bool contains(const Rule& region, Site site) const;
+
+ private:
+  struct LocalField {
+    const Field* field = nullptr;
+    Point shape{};
+    View<const double> values;  // round a periodic axis, its box reaches beyond the field
+    Buffer<double> copy;
+  };
+
+  void fetch(const Context& context, const Field& field, const Layout& nodes);
+  void evaluate_block(const Function& function, const Site& first, std::span<double> values) const;
+  [[nodiscard]] const double* sample(const LocalField& field, const Site& first, std::span<double> scratch) const;
+
+  const Mesh* mesh_;
+  std::deque<LocalField> fields_;
+  std::unordered_map<const Field*, const LocalField*> local_;
+};
+
+/// One rank's share of a model, while it is being built.
+struct Scene {
+  /// Collective.
+  Scene(const Context& ranks, const Model& what, const NodeGrid& nodes)
+      : context(ranks),
+        model(what),
+        mesh(what.mesh),
+        grid(nodes),
+        owned(nodes.layout.box(ranks.rank())),
+        sampler(ranks, what, nodes.layout) {}
+
+  const Context& context;
+  const Model& model;
+  const Mesh& mesh;
+  const NodeGrid& grid;
+  Box owned;
+  Sampler sampler;
+};
+
+/// Adds the axes along which the function, if there is one, varies.
+void add_variation(AxisFlags& varies, const std::optional<Function>& function);
+
+/// The axes along which one of the functions of these rules varies.
+[[nodiscard]] AxisFlags variation(const Model& model, std::span<const Label> labels,
+                                  std::optional<Function> Rule::*function);
+
+/// Remembers, from any thread, which rules have selected something.
+class Selections {
+ public:
+  explicit Selections(const Model& model) : model_(&model), selected_(model.rules.size()) {}
+
+  void note(Label label);
+  /// Collective. Throws InputError if one of these rules has selected no `thing` on any rank.
+  void require(const Context& context, std::span<const Label> labels, std::string_view thing);
+
+ private:
+  const Model* model_;
+  std::vector<std::int32_t> selected_;
+};
+
+}  // namespace halotile::laplace
