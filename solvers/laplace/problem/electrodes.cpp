@@ -1,6 +1,7 @@
 #include "solvers/laplace/problem/electrodes.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
 
 #include "solvers/laplace/problem/bisect.hpp"
