@@ -16,7 +16,7 @@
 
 namespace halotile::laplace {
 
-/// How a solve ended.
+/// How a solve ended. Jacobi leaves NaN for what its stopping rule did not measure: see Solver::complete.
 struct Report {
   Outcome outcome = Outcome::kConverged;
   Index iterations = 0;
@@ -62,6 +62,9 @@ class Solver {
 
   /// Iterates from the present u. The first call also sets up multigrid. After a stop it goes on where it was.
   Report solve(const Monitor& monitor = {});
+  /// Measures what a Jacobi solve left out of its report: the residual and, unless the sweeps were only counted or
+  /// ended early, the error, which costs about half a multigrid solve.
+  void complete(Report& report);
 
   // These keep the set-up, keep u as the next first guess, and count iterations from 0 again.
   /// Replaces `problem.source`.

@@ -9,6 +9,7 @@
 #include "halotile/redistribute.hpp"
 #include "solvers/laplace/jacobi/jacobi.hpp"
 #include "solvers/laplace/multigrid/multigrid.hpp"
+#include "solvers/laplace/operator/residual.hpp"
 #include "solvers/laplace/problem/decomposition.hpp"
 #include "solvers/laplace/problem/floating.hpp"
 #include "solvers/laplace/problem/results.hpp"
@@ -48,6 +49,21 @@ class Solver::State {
       remove_means(context_, discrete_->materials, discrete_->floating, u_.owned());
     }
     return {ending.outcome, course_.iterations, ending.change, ending.residual, ending.error_estimate};
+  }
+
+  void complete(Report& report) {
+    if (options_.method != Method::kJacobi) return;
+    const System& system = discrete_->system;
+    report = from_solution([&](const Solved&) {
+      Report measured = report;
+      if (std::isnan(report.residual)) {
+        measured.residual = relative_residual(context_, Stencil<double>(context_, system, 1), system.rhs, u_);
+      }
+      if (std::isnan(report.error_estimate) && report.converged() && options_.stop != Stop::kCount) {
+        measured.error_estimate = Multigrid(context_, system, options_.halo).error_of(u_);
+      }
+      return measured;
+    });
   }
 
   // `choose` names the rule.
@@ -191,6 +207,8 @@ Solver& Solver::operator=(Solver&& other) noexcept = default;
 Solver::~Solver() = default;
 
 Report Solver::solve(const Monitor& monitor) { return state_->solve(monitor); }
+
+void Solver::complete(Report& report) { state_->complete(report); }
 
 void Solver::set_source(const Function& source) {
   state_->set_drive([](const Model&) { return Label{0}; }, source);
