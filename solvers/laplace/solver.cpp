@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <type_traits>
 
 #include "halotile/error.hpp"
 #include "halotile/laplace.hpp"
@@ -13,7 +14,6 @@
 #include "solvers/laplace/problem/decomposition.hpp"
 #include "solvers/laplace/problem/floating.hpp"
 #include "solvers/laplace/problem/results.hpp"
-#include "src/array/exchange.hpp"
 
 namespace halotile::laplace {
 
@@ -78,13 +78,13 @@ class Solver::State {
   ArrayRef<const double> solution() {
     if (!shows_holes_) set_holes(std::numeric_limits<double>::quiet_NaN());
     shows_holes_ = true;
-    if (grid_.periodic != AxisFlags{}) fill_halo();
+    if (grid_.periodic != AxisFlags{}) fill_halo(context_, grid_, u_);
     return {resized(grid_.layout, model_.mesh.grid().node_shape()), context_.rank(), u_.data(), u_.strides()};
   }
 
   // Calls `derive(solved)`, and leaves what `solution` has shown as it was.
   template <class Derive>
-  auto from_solution(const Derive& derive) {
+  std::invoke_result_t<Derive&, Solved> from_solution(const Derive& derive) {
     const auto timer = context_.time("results");
     const bool showed_holes = shows_holes_;
     make_finite();
@@ -123,7 +123,7 @@ class Solver::State {
  private:
   void load(const Scene& scene) {
     context_.collectively([&] { discrete_->fixed.impose(scene, u_.owned()); });
-    fill_halo();
+    fill_halo(context_, grid_, u_);
     discrete_->load(scene, u_.with_halo());
     loaded_ = true;
   }
@@ -148,13 +148,8 @@ class Solver::State {
   }
 
   Solved solved() {
-    fill_halo();
+    fill_halo(context_, grid_, u_);
     return {context_, model_, *discrete_, owned_, u_.with_halo()};
-  }
-
-  void fill_halo() {
-    const TransferPlan plan = plan_halo(context_.rank(), grid_.layout, model_.mesh.diagonal(), grid_.periodic);
-    Exchange(context_, plan, sizeof(double), HaloMode::kNonblocking).run(u_);
   }
 
   template <class Visit>
@@ -179,7 +174,7 @@ class Solver::State {
   void make_finite() {
     if (!std::exchange(shows_holes_, false) || !discrete_->materials.has_holes) return;
     set_holes(0);
-    fill_halo();
+    fill_halo(context_, grid_, u_);
   }
 
   const Context& context_;

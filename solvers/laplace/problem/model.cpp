@@ -1,6 +1,6 @@
 #include "solvers/laplace/problem/model.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -45,8 +45,8 @@ const Grid& checked_grid(const Grid& grid) {
 }
 
 std::string shape_text(const Mesh& mesh, const Point& shape) {
-  const int axes = shape[2] == 1 ? mesh.dimensions() : kAxes;
-  return fmt::format("{}", fmt::join(shape.begin(), shape.begin() + axes, " x "));
+  const std::string plane = fmt::format("{} x {}", shape[0], shape[1]);
+  return shape[2] == 1 && mesh.dimensions() == 2 ? plane : fmt::format("{} x {}", plane, shape[2]);
 }
 
 // The function, with an origin if it has none, once its fields are known to fit.
