@@ -32,10 +32,11 @@ double timed(const Context& context, const std::function<void()>& work) {
 // Each rank ends with one share of the sum, as after the layers of a 2.5D product.
 double time_sum(const Context& context, Index n, const std::string& way) {
   Buffer<double> values(n * n);
-  std::vector<Range> shares;
-  std::vector<int> counts;
+  std::vector<Range> shares(context.ranks());
+  std::vector<int> counts(context.ranks());
   for (int rank = 0; rank < context.ranks(); ++rank) {
-    counts.push_back(static_cast<int>(shares.emplace_back(even_share(n * n, context.ranks(), rank)).size()));
+    shares[rank] = even_share(n * n, context.ranks(), rank);
+    counts[rank] = static_cast<int>(shares[rank].size());
   }
   return timed(context, [&] {
     if (way == "plain") {
