@@ -19,7 +19,6 @@ dependencies:
   - muparser
   - nlohmann_json
   - pugixml
-  - random123
   - zlib
   # Only for the tests and the ScaLAPACK drop-in.
   - cmake
