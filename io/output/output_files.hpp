@@ -41,7 +41,7 @@ class OutputFiles {
   /// Not collective. Removes the temporary files.
   ~OutputFiles();
 
-  /// Each returns the files that it wrote. A grid's also removes the checkpoint.
+  /// Each returns the files that it wrote. A grid's also removes this run's checkpoint.
   std::vector<std::filesystem::path> write(const GridOutput& grid, const Record& record);
   std::vector<std::filesystem::path> write(const ProductOutput& matrices, const Record& record);
   /// The timeline of `context.profile()`. Call it last, so that it shows the other writes.
@@ -57,8 +57,9 @@ class OutputFiles {
  private:
   const Context* context_;
   OutputOptions options_;
-  std::unique_ptr<Destination> destination_;
+  std::unique_ptr<Destination> destination_;  // on rank 0
   bool resumes_ = false;
+  bool owns_checkpoint_ = false;  // this run resumed from it or wrote it
 };
 
 }  // namespace halotile::io

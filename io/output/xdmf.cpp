@@ -1,0 +1,46 @@
+#include "io/output/xdmf.hpp"
+
+#include "io/figure/xml.hpp"
+
+namespace halotile::io {
+namespace {
+
+/// Slowest axis first, each size less `fewer`.
+std::string dimensions(const GridOutput& grid, std::size_t fewer) {
+  std::string text;
+  for (auto axis = grid.coordinates.rbegin(); axis != grid.coordinates.rend(); ++axis) {
+    text += (text.empty() ? "" : " ") + std::to_string(axis->size() - fewer);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string xdmf_text(const GridOutput& grid, const std::string& output) {
+  const auto add_data = [&](pugi::xml_node parent, const std::string& dataset, const std::string& sizes) {
+    // The "./" keeps a name's leading spaces from being trimmed.
+    add_element(parent, "DataItem",
+                {{"Format", "HDF"}, {"NumberType", "Float"}, {"Precision", 8}, {"Dimensions", sizes}})
+        .text() = ("./" + output + ":/" + dataset).c_str();
+  };
+  const bool solid = grid.coordinates.size() == kAxes;
+  pugi::xml_document document;
+  const pugi::xml_node domain = add_element(add_element(document, "Xdmf", {{"Version", "3.0"}}), "Domain");
+  const pugi::xml_node mesh = add_element(domain, "Grid", {{"Name", "grid"}, {"GridType", "Uniform"}});
+  add_element(mesh, "Topology",
+              {{"TopologyType", solid ? "3DRectMesh" : "2DRectMesh"}, {"Dimensions", dimensions(grid, 0)}});
+
+  const pugi::xml_node geometry = add_element(mesh, "Geometry", {{"GeometryType", solid ? "VXVYVZ" : "VXVY"}});
+  for (std::size_t a = 0; a < grid.coordinates.size(); ++a) {
+    add_data(geometry, std::string(1, "xyz"[a]), std::to_string(grid.coordinates[a].size()));
+  }
+  const auto add_field = [&](const std::string& name, const char* centre, const std::string& sizes) {
+    add_data(add_element(mesh, "Attribute", {{"Name", name}, {"AttributeType", "Scalar"}, {"Center", centre}}), name,
+             sizes);
+  };
+  add_field("u", "Node", dimensions(grid, 0));
+  for (const CellField& field : grid.cell_fields) add_field(field.name, "Cell", dimensions(grid, 1));
+  return xml_text(document);
+}
+
+}  // namespace halotile::io
