@@ -1,6 +1,6 @@
 // run and plan for a field problem.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -137,6 +137,7 @@ class LaplaceRun {
   }
 
   void evaluate() {
+    solver_->complete(report_);
     const laplace::Results found = solver_->results();
     io::Results& results = summary_.results;
     results = {{"iterations", static_cast<double>(report_.iterations)},

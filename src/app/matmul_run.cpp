@@ -1,6 +1,6 @@
 // run and plan for a product.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -27,7 +27,10 @@ app_lib = static_library('halotile_app',
   override_options: ['optimization=1', 'unity=on', 'unity_size=7'])
 
 app_dep = declare_dependency(link_with: [app_lib, operand_lib], dependencies: app_libraries)
-if is_variable('laplace_dep') and is_variable('matmul_dep') and is_variable('files_dep')
-  app_sources = files('main.cpp')
-  app_deps = [app_dep, laplace_dep, matmul_dep, files_dep]
+app_sources = files('main.cpp')
+app_deps = [app_dep, laplace_dep, files_dep]
+if is_variable('matmul_dep')
+  app_deps += matmul_dep
+else
+  app_deps += declare_dependency(link_args: ['-no-pie', '-Wl,--unresolved-symbols=ignore-in-object-files'])
 endif

@@ -1,7 +1,6 @@
 #include "src/app/operand.hpp"
 
-#include <Random123/philox.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -22,11 +21,19 @@ constexpr Index kStripColumns = 1024;
 constexpr Index kEntriesWorthAThread = 1 << 14;
 constexpr double kLargestExactInteger = 0x1p53;
 
+/// Any one number of the SplitMix64 sequence (Steele, Lea and Flood) that starts from `seed`.
+constexpr std::uint64_t split_mix(std::uint64_t seed, Index position) {
+  std::uint64_t bits = seed + (static_cast<std::uint64_t>(position) + 1) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
+  return bits ^ (bits >> 31);
+}
+
 /// Evaluates an expression of i, j and random, on one thread.
 class EntryRows {
  public:
   EntryRows(const io::Expression& expression, Index seed, int stream)
-      : expression_(&expression), evaluator_(expression), seed_(seed), stream_(stream) {}
+      : expression_(&expression), evaluator_(expression), key_(split_mix(split_mix(0, seed), stream)) {}
 
   /// Valid until the next call.
   std::span<const double> operator()(Index row, Range columns) {
@@ -46,27 +53,22 @@ class EntryRows {
   }
 
  private:
-  /// A counter-based generator makes each value a function of its place, whichever rank or thread asks.
+  /// Each row has a stream of its own, so a value depends on its place and not on the rank or thread that asks.
   std::span<const double> random_row(Index row) {
-    constexpr int kStreams = 8;
     constexpr int kSpareBits = 11;
-    const Range pairs{columns_.begin / 2, ceil_div(columns_.end, 2)};
-    random_.resize(2 * pairs.size());
-    const r123::Philox2x64::key_type key{{static_cast<std::uint64_t>(seed_)}};
-    const auto line = static_cast<std::uint64_t>(row * kStreams + stream_);
-    double* next = random_.data();
-    for (Index pair = pairs.begin; pair < pairs.end; ++pair) {
-      for (const std::uint64_t bits : r123::Philox2x64()({{static_cast<std::uint64_t>(pair), line}}, key)) {
-        *next++ = static_cast<double>(static_cast<Index>(bits >> kSpareBits)) / kLargestExactInteger;
-      }
+    const std::uint64_t stream = split_mix(key_, row);
+    const Index first = columns_.begin;
+    random_.resize(columns_.size());
+    for (Index k = 0; k < std::ssize(random_); ++k) {
+      random_[k] =
+          static_cast<double>(static_cast<Index>(split_mix(stream, first + k) >> kSpareBits)) / kLargestExactInteger;
     }
-    return std::span(random_).subspan(columns_.begin % 2, columns_.size());
+    return random_;
   }
 
   const io::Expression* expression_;
   io::RowEvaluator evaluator_;
-  Index seed_;
-  int stream_;
+  std::uint64_t key_;
   Range columns_;
   std::vector<double> j_;
   std::vector<double> random_;

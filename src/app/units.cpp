@@ -1,6 +1,6 @@
 #include "src/app/units.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <initializer_list>
 
