@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "halotile/context.hpp"
 
@@ -54,5 +55,32 @@ void sum_over_ranks(const Context& context, std::span<ExactSum> sums);
   sum_over_ranks(context, {&sum, 1});
   return sum.value();
 }
+
+/// Some sums to which every thread adds.
+template <std::size_t kCount>
+class ThreadSums {
+ public:
+  using Sums = std::array<ExactSum, kCount>;
+
+  explicit ThreadSums(const Context& context) : context_(&context), sums_(context.threads()) {}
+
+  [[nodiscard]] Sums& of(int thread) { return sums_[thread]; }
+
+  /// Over the threads and, collectively, over the ranks if `shared`.
+  [[nodiscard]] std::array<double, kCount> totals(bool shared = true) const {
+    Sums sums = sums_.front();
+    for (std::size_t thread = 1; thread < sums_.size(); ++thread) {
+      for (std::size_t i = 0; i < kCount; ++i) sums[i] += sums_[thread][i];
+    }
+    if (shared) sum_over_ranks(*context_, sums);
+    std::array<double, kCount> values{};
+    for (std::size_t i = 0; i < kCount; ++i) values[i] = sums[i].value();
+    return values;
+  }
+
+ private:
+  const Context* context_;
+  std::vector<Sums> sums_;
+};
 
 }  // namespace halotile

@@ -6,13 +6,19 @@
 #include "solvers/laplace/multigrid/knob.hpp"
 
 namespace halotile::laplace {
+namespace {
+
+double in_series(double a, double b) { return a > 0 ? a * (b / (a + b)) : 0; }
+
+}  // namespace
 
 void Aggregator::aggregate(const Block& block) {
   members_.clear();
   for (const Block::Node& node : block.nodes) {
-    double links = 0;
-    for (const Block::Edge& edge : block.edges_of(node)) links += edge.conductance;
-    members_.push_back({static_cast<int>(members_.size()), -1, links, 1, links, 0});
+    const double ground = node.ground[0] + node.ground[1] + node.ground[2];
+    double diagonal = ground;
+    for (const Block::Edge& edge : block.edges_of(node)) diagonal += edge.conductance;
+    members_.push_back({static_cast<int>(members_.size()), -1, diagonal, 1, diagonal, ground, 0});
   }
   if (is_one_piece(block)) {
     for (Member& member : members_) member.group = 0;
@@ -25,9 +31,9 @@ void Aggregator::aggregate(const Block& block) {
 // The usual case, quickly: each node has a strong link to an earlier one.
 bool Aggregator::is_one_piece(const Block& block) const {
   if (members_.empty() || std::ssize(members_) > limits_.most_nodes) return false;
-  double most_links = 0;
-  for (const Member& member : members_) most_links = std::max(most_links, member.links);
-  const double strong = most_links / limits_.worst_quality;
+  double largest = 0;
+  for (const Member& member : members_) largest = std::max(largest, member.diagonal);
+  const double strong = largest / limits_.worst_quality;
   for (int i = 1; i < std::ssize(members_); ++i) {
     const auto edges = block.edges_of(block.nodes[i]);
     const auto holds = [&](const Block::Edge& e) { return e.inner >= 0 && e.inner < i && e.conductance >= strong; };
@@ -51,8 +57,8 @@ int Aggregator::best_partner(const Block& block, int group) {
   const Member& self = members_[group];
   for (const int other : tied_) {
     Member& partner = members_[other];
-    const double share = partner.group_links / (self.group_links + partner.group_links);
-    const double quality = self.group_links * share / std::exchange(partner.tie, 0);
+    const double between = std::exchange(partner.tie, 0) + in_series(self.ground, partner.ground);
+    const double quality = in_series(self.mass, partner.mass) / between;
     if (quality <= best_quality && self.size + partner.size <= limits_.most_nodes) {
       best = other;
       best_quality = quality;
@@ -67,7 +73,8 @@ void Aggregator::join(int group, int partner) {
   for (int i = second; i >= 0; i = members_[i].next) members_[last = i].group = first;
   members_[last].next = std::exchange(members_[first].next, second);
   members_[first].size += members_[second].size;
-  members_[first].group_links += members_[second].group_links;
+  members_[first].mass += members_[second].mass;
+  members_[first].ground += members_[second].ground;
 }
 
 // Leaves the groups numbered from 0, and returns how many there are.
@@ -97,8 +104,7 @@ void Aggregator::measure(const Block& block, int count) {
     const int group = members_[i].group;
     Halves& halves = halves_[group];
     // The centre lies with the best conducting nodes, whose value the others follow.
-    static const double gw = knob("GW", 1);
-    const double diagonal = members_[i].links + gw * (node.ground[0] + node.ground[1] + node.ground[2]);
+    const double diagonal = members_[i].diagonal;
     for (int a = 0; a < kAxes; ++a) {
       halves.weight[direction_of(a, node.corner[a])] += diagonal * diagonal;
       halves.ground[direction_of(a, node.corner[a])] += node.ground[a];

@@ -65,8 +65,8 @@ struct Aggregate {
 /// Forms the aggregates of one block after another. One for each thread.
 class Aggregator {
  public:
-  /// Two groups join if their quality, the harmonic sum of their links over the link between them, is at most
-  /// `worst_quality` (3 in one 3-D material), and together they have at most `most_nodes`.
+  /// Two groups join if together they have at most `most_nodes`, and their quality is at most `worst_quality`. That is
+  /// their diagonals in series, over the conductance between them, as Notay defines it: 3 in one 3-D material.
   struct Limits {
     double worst_quality;
     int most_nodes;
@@ -83,10 +83,11 @@ class Aggregator {
   struct Member {
     int group;  // while joining, its first member
     int next;   // in the group, or -1
-    double links;
+    double diagonal;
     // Of the group that it leads:
     int size;
-    double group_links;
+    double mass;  // the sum of the diagonals
+    double ground;
     double tie;  // to the group that is looking for a partner
   };
   struct Halves {

@@ -63,40 +63,26 @@ class InPrecision final : public ConjugateGradients {
 
   Preconditioned precondition() {
     const auto timer = context_->time("multigrid cycle");
-    std::vector<std::array<ExactSum, 3>> sums(context_->threads());
+    ThreadSums<3> sums(*context_);
     const View<const T> z = finest_->solve_then([&](const Box& box, const View<T>& values, int thread) {
-      run_loop(AddProducts<T>{&finest_->stencil(), values, finest_->rhs(), direction_.owned(), &sums[thread]}, box);
+      run_loop(AddProducts<T>{&finest_->stencil(), values, finest_->rhs(), direction_.owned(), &sums.of(thread)}, box);
     });
-    const auto [z_r, z_az, p_az] = totals_over_threads_and_ranks(sums);
+    const auto [z_r, z_az, p_az] = sums.totals();
     return {z, z_r, z_az, p_az};
-  }
-
-  template <std::size_t kCount>
-  std::array<double, kCount> totals_over_threads_and_ranks(std::vector<std::array<ExactSum, kCount>>& sums) const {
-    for (std::size_t thread = 1; thread < sums.size(); ++thread) {
-      for (std::size_t i = 0; i < kCount; ++i) sums[0][i] += sums[thread][i];
-    }
-    sum_over_ranks(*context_, sums[0]);
-    std::array<double, kCount> totals{};
-    for (std::size_t i = 0; i < kCount; ++i) totals[i] = sums[0][i].value();
-    return totals;
   }
 
   Step advance(const View<const T>& z, double beta, Array<double>& u) {
     const auto timer = context_->time("step");
-    std::vector<std::array<Extremes, 2>> extremes(context_->threads());
+    std::vector<Extremes> of_direction(context_->threads());
+    std::vector<Extremes> of_u(context_->threads());
     share_chunks(*context_, u.box(), [&](const Box& box, int thread) {
-      std::array<Extremes, 2> own{};
-      run_loop(TakeStep<T>{stencil_, z, beta, direction_.owned(), length_, u.owned(), &own[0], &own[1]}, box);
-      extremes[thread] = own;
+      Extremes direction;
+      Extremes values;
+      run_loop(TakeStep<T>{stencil_, z, beta, direction_.owned(), length_, u.owned(), &direction, &values}, box);
+      of_direction[thread] = direction;
+      of_u[thread] = values;
     });
-    Extremes direction;
-    Extremes values;
-    for (const auto& [of_direction, of_values] : extremes) {
-      direction.include(of_direction);
-      values.include(of_values);
-    }
-    return {length_ * context_->max(direction.size()), extremes_over_ranks(*context_, values)};
+    return {length_ * extremes_over_ranks(*context_, of_direction).size(), extremes_over_ranks(*context_, of_u)};
   }
 
   // The preconditioner gets the residual scaled to a norm near 1, so that nothing leaves the range of a float.
@@ -104,13 +90,13 @@ class InPrecision final : public ConjugateGradients {
   double subtract(const RowTable<double>* rhs, double factor, const Array<V>& v, double expected_norm) {
     const auto timer = context_->time("residual");
     scale_ = scale_for(expected_norm);
-    std::vector<std::array<ExactSum, 1>> squares(context_->threads());
+    ThreadSums<1> squares(*context_);
     share_chunks(*context_, v.box(), [&](const Box& box, int thread) {
       run_loop(UpdateResidual<V, T>{stencil_, rhs, factor, v.owned(), residual_.owned(), scale_, finest_->rhs(),
-                                    squares[thread].data()},
+                                    squares.of(thread).data()},
                box);
     });
-    return norm_ = std::sqrt(totals_over_threads_and_ranks(squares)[0]) / scale_;
+    return norm_ = std::sqrt(squares.totals()[0]) / scale_;
   }
 
   const Context* context_;

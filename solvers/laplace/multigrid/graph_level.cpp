@@ -119,21 +119,17 @@ void GraphLevel<T>::v_cycle() {
 template <class T>
 std::array<double, 3> GraphLevel<T>::products() {
   fill_ghosts(u_);
-  std::vector<std::array<ExactSum, 3>> sums(context_->threads());
+  ThreadSums<3> sums(*context_);
   for_each_slice([&](Index slice, Index first, int thread) {
     const auto applied = operator_.apply(slice, u_.data());
     std::copy(applied.begin(), applied.end(), &spare_[first]);
     for (Index node = first; node < std::min(first + kSlice, nodes_); ++node) {
-      sums[thread][0].add(double{u_[node]} * rhs_[node]);
-      sums[thread][1].add(double{u_[node]} * spare_[node]);
-      sums[thread][2].add(double{first_step_[node]} * spare_[node]);
+      sums.of(thread)[0].add(double{u_[node]} * rhs_[node]);
+      sums.of(thread)[1].add(double{u_[node]} * spare_[node]);
+      sums.of(thread)[2].add(double{first_step_[node]} * spare_[node]);
     }
   });
-  for (std::size_t thread = 1; thread < sums.size(); ++thread) {
-    for (int i = 0; i < 3; ++i) sums[0][i] += sums[thread][i];
-  }
-  if (shared_) sum_over_ranks(*context_, sums[0]);
-  return {sums[0][0].value(), sums[0][1].value(), sums[0][2].value()};
+  return sums.totals(shared_);
 }
 
 template <class T>

@@ -14,7 +14,6 @@ namespace {
 
 const Index kMostDirectNodes = knob("DIRECT", 100);
 const Index kFewestLatticeSites = knob("LATTICE", 100);
-const int kLatticeSweeps = knob("LS", 4);
 const int kGraphSweeps = knob("GS", 3);
 // Aggregates that are no whole blocks leave smoother errors unseen than blocks do.
 const double kGraphRoughFrom = knob("GR", 0.25);
@@ -123,7 +122,7 @@ std::unique_ptr<LatticeLevel<T>> lattice_level(const Context& context, const Lat
   const double rough_from =
       coarser.parents ? std::min(coarsening.rough_from, kGraphRoughFrom) : coarsening.rough_from * knob("LR", 1);
   return std::make_unique<LatticeLevel<T>>(
-      context, lattice, smoothing_weights(lattice.ground_along ? knob("CS", 4) : kLatticeSweeps, rough_from), mode,
+      context, lattice, smoothing_weights(lattice.ground_along ? knob("CS", 4) : knob("LS", 4), rough_from), mode,
       std::move(coarser));
 }
 

@@ -4,10 +4,13 @@ laplace_sources += files(
   'coarsen_lattice.cpp',
   'coarsening.cpp',
   'conjugate_gradients.cpp',
+  'convergence.cpp',
+  'engine.cpp',
   'graph.cpp',
   'graph_level.cpp',
   'hierarchy.cpp',
   'lattice.cpp',
   'lattice_level.cpp',
+  'memory.cpp',
   'multigrid.cpp',
 )

@@ -9,6 +9,8 @@
 
 namespace halotile::laplace {
 
+class Engine;
+
 /// Conjugate gradients, preconditioned by aggregation multigrid. Every call is collective. `u` lies on the system's
 /// layout with a halo of at least grid.halo(1), and is finite.
 class Multigrid {
@@ -31,8 +33,7 @@ class Multigrid {
                                           double distinct);
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Engine> engine_;
 };
 
 }  // namespace halotile::laplace

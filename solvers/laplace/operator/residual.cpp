@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "src/array/exchange.hpp"
+#include "src/comm/mpi.hpp"
 
 namespace halotile::laplace {
 namespace {
@@ -110,13 +111,17 @@ LoadShare sum_load(const Context& context, const Box& owned, const LoadReader& r
     total.fixed.include(share.fixed);
   }
   sum_over_ranks(context, {&total.squares, 1});
-  return {total.squares, context.max(total.largest), extremes_over_ranks(context, total.fixed)};
+  return {total.squares, context.max(total.largest), extremes_over_ranks(context, {&total.fixed, 1})};
 }
 
 }  // namespace
 
-Extremes extremes_over_ranks(const Context& context, const Extremes& own) {
-  return {context.min(own.low), context.max(own.high)};
+Extremes extremes_over_ranks(const Context& context, std::span<const Extremes> own) {
+  Extremes all;
+  for (const Extremes& some : own) all.include(some);
+  std::array largest{-all.low, all.high};
+  all_reduce<double>(context, largest, MPI_MAX);
+  return {-largest[0], largest[1]};
 }
 
 double scale_for(double size) { return std::isnormal(size) ? std::ldexp(1.0, -std::ilogb(size)) : 1; }
@@ -140,17 +145,16 @@ double relative_residual(const Context& context, const Stencil<double>& stencil,
   fill_halo(context, stencil.grid(), u);
   const double load = measure_load(context, stencil, rhs, u).norm;
   const double scale = scale_for(load);
-  std::vector<ExactSum> squares(context.threads());
+  ThreadSums<1> squares(context);
   share_chunks(context, u.box(), [&](const Box& box, int thread) {
     // Only the norm is wanted, so every row is written to the same place.
     std::vector<double> row(round_up(u.box()[0].size(), kChunk));
     const View<double> discarded{row.data(), u.box(), {1, 0, 0}};
-    run_loop(
-        UpdateResidual<double, double>{&stencil, &rhs, 1, u.owned(), discarded, scale, discarded, &squares[thread]},
-        box);
+    run_loop(UpdateResidual<double, double>{&stencil, &rhs, 1, u.owned(), discarded, scale, discarded,
+                                            squares.of(thread).data()},
+             box);
   });
-  for (int thread = 1; thread < context.threads(); ++thread) squares[0] += squares[thread];
-  const double norm = std::sqrt(total_over_ranks(context, squares[0])) / scale;
+  const double norm = std::sqrt(squares.totals()[0]) / scale;
   return load > 0 ? norm / load : norm;
 }
 

@@ -17,8 +17,8 @@ struct Load {
 [[nodiscard]] Load measure_load(const Context& context, const Stencil<double>& stencil, const RowTable<double>& rhs,
                                 const Array<double>& u);
 
-/// Collective. Of every rank's.
-[[nodiscard]] Extremes extremes_over_ranks(const Context& context, const Extremes& own);
+/// Collective. Of all that the ranks pass.
+[[nodiscard]] Extremes extremes_over_ranks(const Context& context, std::span<const Extremes> own);
 
 /// A power of two that brings `size` near 1.
 [[nodiscard]] double scale_for(double size);

@@ -1,0 +1,107 @@
+#include "solvers/laplace/multigrid/convergence.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace halotile::laplace {
+namespace {
+
+template <class Visit>
+void for_each_unknown(const System& system, Array<double>& u, const Visit& visit) {
+  const View<double> values = u.owned();
+  for_each_point(u.box(), [&](const Point& node) {
+    if (system.unknown[node] != 0) visit(values[node]);
+  });
+}
+
+Load load_of(const Engine& engine, Array<double>& u) {
+  fill_halo(engine.context(), engine.system().grid, u);
+  return measure_load(engine.context(), engine.stencil(), engine.system().rhs, u);
+}
+
+}  // namespace
+
+Convergence::Convergence(Engine& engine, Array<double>& u) : engine_(&engine), u_(&u), load_(load_of(engine, u)) {
+  // No relative measure could tell when an iteration has come near enough to zero.
+  if (load_.norm == 0) for_each_unknown(engine.system(), u, [](double& value) { value = 0; });
+  norm_ = load_.norm;
+  recompute_residual();
+  engine.method().restart();
+}
+
+void Convergence::recompute_residual() {
+  fill_halo(engine_->context(), engine_->system().grid, *u_);
+  norm_ = engine_->method().set_residual(*u_, norm_);
+  residual_ = Residual::kTrue;
+}
+
+void Convergence::catch_up_residual() {
+  if (residual_ != Residual::kOneStepBehind) return;
+  // The first, large steps leave rounding errors in the updated residual that later ones would never see.
+  constexpr double kRefreshBelow = 1e-4;
+  if (!refreshed_ && change_ <= kRefreshBelow * values_.size()) {
+    refreshed_ = true;
+    return recompute_residual();
+  }
+  norm_ = engine_->method().update_residual();
+  residual_ = Residual::kUpdated;
+}
+
+void Convergence::iterate() {
+  if (exhausted_) return;
+  catch_up_residual();
+  if (norm_ == 0) {
+    change_ = error_ = 0;
+    exhausted_ = true;
+    return;
+  }
+  auto step = engine_->method().step(*u_);
+  if (!step && engine_->widen()) {
+    recompute_residual();
+    step = engine_->method().step(*u_);
+  }
+  if (!step) {
+    exhausted_ = true;
+    return;
+  }
+  residual_ = Residual::kOneStepBehind;
+  change_ = step->largest_change;
+  values_ = load_.fixed;
+  values_.include(step->values);
+  estimate_.add_step(change_);
+  const double rounding = std::numeric_limits<double>::epsilon() * values_.size();
+  error_ = std::max(estimate_.error(), rounding);
+  exhausted_ = estimate_.error() <= rounding / 4;
+}
+
+double Convergence::relative_residual(double verify_below) {
+  const auto relative = [&] { return load_.norm > 0 ? norm_ / load_.norm : norm_; };
+  if (std::isfinite(verify_below)) catch_up_residual();
+  if (residual_ != Residual::kTrue && !(relative() > verify_below)) recompute_residual();
+  return relative();
+}
+
+double solve_for_error(Engine& engine, Array<double>& u) {
+  const Load load = load_of(engine, u);
+  Extremes values = load.fixed;
+  for_each_unknown(engine.system(), u, [&](double value) { values.include({value, value}); });
+  values = extremes_over_ranks(engine.context(), {&values, 1});
+
+  Array<double> error(engine.context(), u.layout(), engine.system().grid.halo(1));
+  double size = 0;
+  ConjugateGradients& method = engine.method();
+  method.restart();
+  ErrorEstimate estimate;
+  for (double norm = method.set_residual(u, load.norm); norm > 0 && !estimate.stalled();
+       norm = method.update_residual()) {
+    const auto step = method.step(error);
+    if (!step && engine.widen()) return solve_for_error(engine, u);
+    if (!step) break;
+    estimate.add_step(step->largest_change);
+    size = step->values.size() + estimate.error();
+    if (estimate.error() <= 0.1 * size) break;
+  }
+  return size > 0 ? size / error_scale(values) : 0;
+}
+
+}  // namespace halotile::laplace
