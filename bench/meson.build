@@ -8,9 +8,11 @@ openblas_dep = dependency('openblas', include_type: 'system')
 
 # Peers are compiled for this very processor. Name: [source, dependencies].
 peers = {
+  'blis_gemm': ['peers/blas_gemm.cpp', blis_dep],
   'empty_mpi': ['peers/empty_mpi.cpp', mpi],
   'fftw_poisson': ['peers/fftw_poisson.cpp', fftw_dep],
   'hypre_poisson': ['peers/hypre_poisson.cpp', [hypre_dep, mpi]],
+  'openblas_gemm': ['peers/blas_gemm.cpp', openblas_dep],
   'pblas_program': ['peers/pblas_program.cpp', [scalapack_dep, mpi]],
   'hardware_limits': ['peers/hardware_limits.cpp', []],
 }
@@ -18,6 +20,7 @@ peers = {
 # Drivers time the parts of halotile that no job file reaches on its own.
 drivers = {
   'collectives': ['drivers/collectives.cpp', core_dep],
+  'matmul': ['drivers/matmul.cpp', matmul_dep],
 }
 
 foreach name, peer : peers

@@ -51,6 +51,8 @@ class Multiplier {
  public:
   /// Collective.
   explicit Multiplier(const Context& context, const Options& options = {});
+  /// Plans for `machine`, the same on every rank, of which the ranks, threads and tile width are taken from `context`.
+  Multiplier(const Context& context, const Options& options, const Machine& machine);
   Multiplier(const Multiplier&) = delete;
   Multiplier& operator=(const Multiplier&) = delete;
   /// Collective.

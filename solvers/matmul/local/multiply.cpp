@@ -1,0 +1,218 @@
+#include "solvers/matmul/local/multiply.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <vector>
+
+#include "solvers/matmul/local/strassen.hpp"
+
+namespace halotile::matmul {
+namespace {
+const int kT3 = getenv("T3") ? atoi(getenv("T3")) : 4;  //TUNE
+
+template <class T>
+Dimensions size_of(const LocalProduct<T>& product) {
+  return {product.c.rows, product.c.columns, product.a.depth()};
+}
+
+// C = beta C + weight A B, for operands that are already in arithmetic K.
+template <class T, class K>
+void multiply_in(const Crew& crew, const LocalProduct<T>& product, const Factor<K>& a, const Factor<K>& b,
+                 const Method& method, Room staging) {
+  const int levels = method.levels_for(*crew.machine, kTypeOf<T>, size_of(product));
+  const Index depth = chunk_depth(*crew.machine, sizeof(RealOf<K>)) * (levels > 0 ? kT3 : 1);
+  const Target<T> target{product.c, product.alpha};
+  const TiledProduct<T, K> whole{{&a},
+                                 {&b},
+                                 padded_for_strassen(size_of(product), levels),
+                                 {&target, 1},
+                                 levels > 0 ? T{1} : product.beta,
+                                 round_down(std::min(depth, method.exact_depth >> 2 * levels), 2),
+                                 product.half};
+  if (levels > 0) scale(crew, product.c, product.beta);
+  multiply_strassen(crew, whole, levels, staging);
+}
+
+template <class K, class T>
+Factor<K> converted(const Crew& crew, const Factor<T>& factor, Part part, Room& room) {
+  // One more entry, since 16-bit integers are read in pairs.
+  const Strided<K> whole{room.take<K>(factor.extent() * factor.depth() + 1), factor.extent(), factor.depth(),
+                         factor.by_rows() ? factor.depth() : factor.extent(), factor.by_rows()};
+  const auto convert = product_kernels<T, K>().convert;
+  Index position = 0;
+  for (const Strided<const T>& strip : factor.strips()) {
+    const Strided<const T> from = strip.lines();
+    const Strided<K> to = whole.block(0, position, strip.rows, strip.columns).lines();
+    crew.share(from.rows, from.columns * Index{sizeof(T)}, [&](Range lines) {
+      for (Index l = lines.begin; l < lines.end; ++l) convert(from.at(l, 0), from.columns, part, to.at(l, 0));
+    });
+    position += strip.columns;
+  }
+  return Factor<K>(whole.as_const());
+}
+
+template <class K, class T>
+void multiply_in_passes(const Crew& crew, LocalProduct<T> product, const Method& method, Room staging) {
+  const T alpha = product.alpha;
+  for (const Pass& pass : method.passes) {
+    Room room = staging;
+    const Factor<K> a = converted<K>(crew, product.a, pass.a, room);
+    const Factor<K> b = converted<K>(crew, product.b, pass.b, room);
+    if constexpr (kIsComplex<T>) {
+      product.alpha = times(alpha, static_cast<T>(pass.weight));
+    } else {
+      product.alpha = times(alpha, static_cast<T>(pass.weight.real()));
+    }
+    multiply_in(crew, product, a, b, method, room);
+    product.beta = 1;
+  }
+}
+
+template <class T>
+void gather(const Factor<T>& vector, Range positions, T* out) {
+  while (!positions.empty()) {
+    const Strided<const T> strip = vector.from(positions.begin).block(0, 0, 1, positions.size());
+    const Index step = strip.by_rows ? 1 : strip.stride;
+    for (Index p = 0; p < strip.columns; ++p) *out++ = strip.data[p * step];
+    positions.begin += strip.columns;
+  }
+}
+
+// Reads the matrix once, where it lies. Pieces of both vectors stay in the level-1 cache.
+template <class T>
+void multiply_by_vector(const Crew& crew, const LocalProduct<T>& product) {
+  constexpr Index kPiece = 16384 / sizeof(T);
+  constexpr Index kGranule = 32;  // whole vectors, so that an entry's arithmetic does not depend on the cuts
+  const bool is_column = product.c.columns == 1;
+  const Factor<T>& matrix = is_column ? product.a : product.b;
+  const Factor<T>& vector = is_column ? product.b : product.a;
+  const Strided<T> result = is_column ? product.c : product.c.transposed();
+  const auto multiply = vector_kernels<T>().multiply;
+
+  crew.share(ceil_div(result.rows, kGranule), kGranule * matrix.depth() * Index{sizeof(T)}, [&](Range granules) {
+    alignas(kCacheLineBytes) std::array<T, kPiece> x;
+    alignas(kCacheLineBytes) std::array<T, kPiece> y;
+    const Index end = std::min(granules.end * kGranule, result.rows);
+    for (Index row = granules.begin * kGranule; row < end; row += kPiece) {
+      const Index rows = std::min(kPiece, end - row);
+      std::fill_n(y.begin(), rows, T{});
+      for (Index position = 0; position < matrix.depth();) {
+        const Strided<const T> block = matrix.from(position).block(row, 0, rows, kPiece);
+        gather(vector, {position, position + block.columns}, x.data());
+        multiply(block, x.data(), y.data());
+        position += block.columns;
+      }
+      for (Index i = 0; i < rows; ++i) {
+        T& entry = *result.at(row + i, 0);
+        entry = product.alpha * y[i] + (product.beta == 0 ? 0 : product.beta * entry);
+      }
+    }
+  });
+}
+
+template <class T>
+void multiply_as_is(const Crew& crew, const LocalProduct<T>& product, const Method& method, Room staging) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::min(product.c.rows, product.c.columns) == 1 && !product.b.packed) return multiply_by_vector(crew, product);
+  }
+  multiply_in(crew, product, product.a, product.b, method, staging);
+}
+
+// Each task sums one part of the depth for all of C. The parts are then added in order.
+template <class T>
+void multiply_in_parts(const Crew& crew, const LocalProduct<T>& product, Index parts, Room staging) {
+  const Dimensions size = size_of(product);
+  const Strided<T> sums = staging.take_matrix<T>(parts * size.m, size.n, true);
+  const auto sum_of = [&](Index part) { return sums.block(part * size.m, 0, size.m, size.n); };
+  const Index room = std::min(crew.packed_a.capacity<std::byte>(), crew.packed_b.capacity<std::byte>());
+  Crew workers = crew;
+  workers.threads = static_cast<int>(std::clamp<Index>(room / least_packing_bytes(*crew.machine), 1, crew.threads));
+  workers.run_tasks(parts, [&](Index part, int thread) {
+    const Range depth = even_share(size.k, parts, part);
+    const Crew alone{crew.context, crew.machine, 1, {}, crew.packed_a.part(thread, workers.threads),
+                     crew.packed_b.part(thread, workers.threads)};
+    const Factor<T> a = product.a.slice(depth.begin, depth.end);
+    const Factor<T> b = product.b.slice(depth.begin, depth.end);
+    multiply_as_is<T>(alone, {a, b, sum_of(part), product.alpha, 0, product.half}, {}, {});
+  });
+  for (Index part = 0; part < parts; ++part) add_to(crew, sum_of(part).as_const(), part == 0 ? product.beta : T{1}, product.c);
+}
+
+}  // namespace
+
+template <class T>
+void multiply_locally(const Crew& crew, const LocalProduct<T>& product, const Method& method, Room staging) {
+  if constexpr (std::is_integral_v<T>) {
+    method.arithmetic == Arithmetic::kNarrow ? multiply_in_passes<std::int16_t>(crew, product, method, staging)
+                                             : multiply_in_passes<double>(crew, product, method, staging);
+  } else {
+    if constexpr (kIsComplex<T>) {
+      if (method.arithmetic == Arithmetic::kReal) return multiply_in_passes<RealOf<T>>(crew, product, method, staging);
+    }
+    const Dimensions size = size_of(product);
+    const Index parts = std::min(depth_parts(size, sizeof(T)), staging.capacity<T>() / (size.m * size.n));
+    if (parts > 1 && !product.b.packed && method.levels_for(*crew.machine, kTypeOf<T>, size) == 0) {
+      return multiply_in_parts(crew, product, parts, staging);
+    }
+    multiply_as_is(crew, product, method, staging);
+  }
+}
+
+template <class T>
+void scale(const Crew& crew, Strided<T> matrix, T factor) {
+  if (factor == T{1}) return;
+  const Strided<T> lines = matrix.lines();
+  crew.share(lines.rows, lines.columns * Index{sizeof(T)}, [&](Range part) {
+    for (Index l = part.begin; l < part.end; ++l) {
+      const std::span<T> line(lines.at(l, 0), lines.columns);
+      if (factor == T{}) {
+        std::ranges::fill(line, T{});
+      } else {
+        for (T& entry : line) entry = times(factor, entry);
+      }
+    }
+  });
+}
+
+template <class T>
+void add_to(const Crew& crew, Strided<const T> from, T beta, Strided<T> to) {
+  if (!to.by_rows) return add_to(crew, from.transposed(), beta, to.transposed());
+  const Index step = from.by_rows ? 1 : from.stride;
+  crew.share(to.rows, to.columns * Index{sizeof(T)}, [&](Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const T* in = from.at(i, 0);
+      T* out = to.at(i, 0);
+      for (Index j = 0; j < to.columns; ++j) {
+        out[j] = beta == T{} ? in[j * step] : plus(in[j * step], beta == T{1} ? out[j] : times(beta, out[j]));
+      }
+    }
+  });
+}
+
+template <class T>
+Wrapping<RealOf<T>> largest_entry(const Context& context, Strided<const T> matrix) {
+  const auto largest = vector_kernels<RealOf<T>>().largest;
+  const Strided<const T> lines = matrix.lines();
+  const Index parts = lines.columns * (kIsComplex<T> ? 2 : 1);
+  std::vector<Wrapping<RealOf<T>>> of_thread(context.threads());
+  const auto scan = [&](Range part, int thread) {
+    Wrapping<RealOf<T>> most = 0;
+    for (Index l = part.begin; l < part.end; ++l) {
+      most = std::max(most, largest(reinterpret_cast<const RealOf<T>*>(lines.at(l, 0)), parts));
+    }
+    of_thread[thread] = most;
+  };
+  if (parts > 0) context.parallel_for(lines.rows, scan, 8192 / parts);
+  return std::ranges::max(of_thread);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
+#define HALOTILE_INSTANTIATE_MULTIPLY(T)                                                    \
+  template void multiply_locally(const Crew&, const LocalProduct<T>&, const Method&, Room); \
+  template void scale(const Crew&, Strided<T>, T);                                          \
+  template void add_to(const Crew&, Strided<const T>, T, Strided<T>);                       \
+  template Wrapping<RealOf<T>> largest_entry(const Context&, Strided<const T>);
+// NOLINTEND(bugprone-macro-parentheses)
+HALOTILE_FOR_EACH_ENTRY_TYPE(HALOTILE_INSTANTIATE_MULTIPLY)
+
+}  // namespace halotile::matmul

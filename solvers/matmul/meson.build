@@ -1,0 +1,25 @@
+matmul_lib = static_library('halotile_matmul',
+  files(
+    'local/crew.cpp',
+    'local/kernels.cpp',
+    'local/method.cpp',
+    'local/multiply.cpp',
+    'local/pack.cpp',
+    'local/sizes.cpp',
+    'local/tiles.cpp',
+    'measures.cpp',
+    'multiplier.cpp',
+    'plan/distribution.cpp',
+    'plan/model.cpp',
+    'plan/planner.cpp',
+    'plan/schedule.cpp',
+    'plan/traffic.cpp',
+    'run/engine.cpp',
+    'run/feed.cpp',
+    'run/reflect.cpp',
+    'self_check.cpp',
+  ),
+  implicit_include_directories: false,
+  dependencies: core_dep)
+
+matmul_dep = declare_dependency(link_with: matmul_lib, dependencies: core_dep)

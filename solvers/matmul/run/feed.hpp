@@ -1,0 +1,99 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "solvers/matmul/local/pack.hpp"
+#include "solvers/matmul/plan/schedule.hpp"
+#include "src/comm/messages.hpp"
+
+namespace halotile::matmul {
+
+/// The messages that one operand has under way among the ranks of its ring.
+class RingMessages {
+ public:
+  RingMessages(const Context& context, MPI_Comm ring) : context_(&context), ring_(ring), messages_(context, ring) {}
+
+  /// A broadcast counts as sent by its root to each of the others.
+  void post(const Supply::Move& move, std::span<std::byte> data);
+  void progress();
+  void wait();
+
+ private:
+  const Context* context_;
+  MPI_Comm ring_;
+  Messages messages_;
+  std::vector<MPI_Request> broadcasts_;
+};
+
+/// Brings one operand's panels to the steps of a schedule. A panel is packed once, by its owner.
+template <class T>
+class Feed {
+ public:
+  /// How panels lie in the buffer.
+  struct Form {
+    bool packed;    ///< as the micro-kernel reads them; else as plain matrices
+    bool by_rows;   ///< of a plain one
+    Index extent;   ///< entries for each index of k, padding included
+  };
+
+  /// `own` has a column for each index of k that this rank owns.
+  Feed(const Crew& crew, MPI_Comm ring, Strided<const T> own, bool conjugate, Form form, T* buffer)
+      : crew_(&crew), messages_(*crew.context, ring), own_(own), conjugate_(conjugate), form_(form), buffer_(buffer) {
+    if (own.rows == 1 && own.stride == 1) own_.by_rows = true;  // a vector is one long line, not many short ones
+  }
+
+  [[nodiscard]] RingMessages& messages() { return messages_; }
+
+  void start(const Supply& supply) {
+    if (own_.rows == 0) return;  // nor has any other rank of the ring
+    for (const auto& [ranges, slot] : supply.packings) {
+      if (slot.empty()) continue;
+      const auto timer = crew_->context->time("pack panels");
+      const Factor<T> panel = factor_of(ranges);
+      form_.packed ? pack_for_kernel(*crew_, panel, at(slot)) : pack_matrix<T>(*crew_, {&panel}, 0, 0, plain(slot));
+    }
+    for (const Supply::Move& move : supply.moves) {
+      messages_.post(move, std::as_writable_bytes(std::span(at(move.slot), move.slot.size() * form_.extent)));
+    }
+  }
+
+  /// What the step multiplies by, once its messages have arrived.
+  [[nodiscard]] Factor<T> factor(const Supply& supply) const {
+    Factor<T> factor = factor_of(supply.in_place);
+    for (const Range slot : supply.slots) {
+      if (form_.packed) {
+        append_packed<T>(*crew_->machine, at(slot), own_.rows, slot.size(), factor);
+      } else {
+        factor.append(plain(slot).as_const());
+      }
+    }
+    return factor;
+  }
+
+ private:
+  [[nodiscard]] T* at(Range slot) const { return buffer_ + slot.begin * form_.extent; }
+
+  [[nodiscard]] Strided<T> plain(Range slot) const {
+    return {at(slot), own_.rows, slot.size(), form_.by_rows ? slot.size() : own_.rows, form_.by_rows};
+  }
+
+  [[nodiscard]] Factor<T> factor_of(const std::vector<Range>& ranges) const {
+    Factor<T> factor;
+    factor.conjugate = conjugate_;
+    for (const Range range : ranges) factor.append(own_.block(0, range.begin, own_.rows, range.size()));
+    return factor;
+  }
+
+  const Crew* crew_;
+  RingMessages messages_;
+  Strided<const T> own_;
+  bool conjugate_;
+  Form form_;
+  T* buffer_;
+};
+
+}  // namespace halotile::matmul
