@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <cerrno>
 #include <fstream>
@@ -17,6 +18,15 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::string valid_utf8(std::string_view text) {
   return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
+}
+
+/// Text pasted from a web page has no-break spaces. They count as spaces, except after a quote.
+std::string with_plain_spaces(std::string_view line) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  const std::size_t quoted = std::min(line.find_first_of("\"'"), line.size());
+  std::string plain(line.substr(0, quoted));
+  boost::algorithm::replace_all(plain, kNoBreakSpace, " ");
+  return plain.append(line.substr(quoted));
 }
 
 /// The text up to a comment, trimmed.
@@ -44,7 +54,7 @@ std::optional<std::string_view> value_in(std::string_view text) {
 std::string line_for(const Entry& entry) {
   for (const std::string mark : {"", "\"", "'"}) {
     const std::string written = std::string(mark).append(entry.value).append(mark);
-    if (value_in(written) == entry.value) return entry.key + " = " + written;
+    if (value_in(with_plain_spaces(written)) == entry.value) return entry.key + " = " + written;
   }
   refuse(entry.origin, "this mix of quotes and comment marks cannot be written in a job file");
 }
@@ -86,7 +96,7 @@ Document::Document(std::string_view text, const std::filesystem::path& file) : f
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::string section;
   while (!text.empty()) {
-    const std::string_view line = take_line(text);
+    const std::string line = with_plain_spaces(take_line(text));
     lines_.push_back({valid_utf8(line), {}});  // Another encoding does no harm in a comment.
     const std::string_view content = before_comment(line);
     if (content.empty()) continue;

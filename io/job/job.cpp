@@ -124,4 +124,14 @@ Job read_job(Document document, const ShapeOf& shape_of) {
           std::move(output), std::move(inputs),   std::move(document)};
 }
 
+bool mentions(const Job& job, const std::string& name) {
+  return std::ranges::any_of(job.document.sections(), [&](const Section& section) {
+    return std::ranges::any_of(section.entries, [&](const Entry& entry) {
+      std::string names = lower_case(entry.value);
+      std::ranges::replace_if(names, std::not_fn(is_name_character), ' ');
+      return std::ranges::count(split_words(names), name) > 0;
+    });
+  });
+}
+
 }  // namespace halotile::io

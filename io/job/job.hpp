@@ -157,4 +157,7 @@ using ShapeOf = std::function<std::vector<std::int64_t>(const ArrayReference&)>;
 /// Throws InputError for the first fault. Touches no file, but calls `shape_of` if a field must give the grid its size.
 Job read_job(Document document, const ShapeOf& shape_of);
 
+/// Whether any of the job's values mentions a name. An override of a constant that none does is most likely a typo.
+bool mentions(const Job& job, const std::string& name);
+
 }  // namespace halotile::io

@@ -27,7 +27,7 @@ std::vector<SectionKeys> shared_sections() { return {
     {"threads", kCount, "", "Threads in each rank. Default: OMP_NUM_THREADS, else the rank's share of its cores."},
     {"grid", kCounts, "", "Ranks along x, y[, z], or along rows, columns[, layers]. Default: chosen for the job."},
     {"memory", kBytes, "", "The most that one rank may allocate. Default: its share of the host or cgroup."},
-    {"simd", kText, "auto", "The instruction set, such as avx2 or sse4. auto takes the best that this CPU has."},
+    {"simd", kText, "auto", "The instruction set, such as avx2 or scalar. auto takes the best that this CPU has."},
     {"halo", kKeyword, "auto", "Halos travel as messages, or as puts between fences.", "auto nonblocking one-sided"},
     {"halo_depth", kCount, "", "Sweeps that one halo exchange feeds. Default: chosen for the block size."},
     {"reduce", kKeyword, "auto", "How a product's layers are summed.", "auto mpi tree"},

@@ -1,6 +1,6 @@
 #include "io/job/value.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -19,7 +19,7 @@ constexpr double kLargestExactInteger = 0x1p53;
 
 template <class Number>
 std::optional<Number> plain_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return error == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
@@ -46,7 +46,8 @@ std::vector<std::string> split_list(std::string_view text) {
 }  // namespace
 
 double Value::number() const {
-  const double number = expression(*constants_)({});
+  const std::optional<double> plain = plain_number<double>(text());  // Spares setting up a parser.
+  const double number = plain && std::isfinite(*plain) ? *plain : expression(*constants_)({});
   if (!std::isfinite(number)) refuse(origin(), fmt::format("{} is {}; it must be finite", quote(text()), number));
   return number;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <numeric>
 #include <system_error>
 
@@ -50,9 +51,11 @@ int ranks_in_grid(const io::Job& job) {
 
 void check_process_grid(const Run& run, int ranks) {
   run.context.collectively([&] {
-    if (ranks_in_grid(run.job) <= ranks) return;
+    const bool may_leave_ranks_idle = std::holds_alternative<io::MatmulJob>(run.job.work);
+    const int needed = ranks_in_grid(run.job);
+    if (run.job.parallel.grid.empty() || needed == ranks || (needed < ranks && may_leave_ranks_idle)) return;
     io::refuse(run.job.document.origin("parallel", "grid"),
-               fmt::format("this grid needs {} ranks, but the job has {}", ranks_in_grid(run.job), ranks));
+               fmt::format("this grid needs {}, but the job has {}", count_of(needed, "rank"), ranks));
   });
 }
 
@@ -65,8 +68,10 @@ void print(const Context& context, const std::string& text) {
 }
 
 ExitCode plan(const Run& run) {
-  const Allocation allocation{run.invocation.ranks.value_or(ranks_in_grid(run.job)),
-                              run.invocation.threads.value_or(run.job.parallel.threads.value_or(1))};
+  const int ranks = run.invocation.ranks.value_or(ranks_in_grid(run.job));
+  const bool threads_are_set = run.job.parallel.threads || std::getenv("OMP_NUM_THREADS") != nullptr;
+  const int threads = threads_are_set ? run.context.threads() : std::max(1, run.context.threads() / ranks);
+  const Allocation allocation{ranks, run.invocation.threads.value_or(threads)};
   check_process_grid(run, allocation.ranks);
   PlanSummary summary = std::visit([&](const auto& work) { return plan_job(run, work, allocation); }, run.job.work);
   summary.usage.ranks = allocation.ranks;
@@ -107,9 +112,20 @@ void judge(const io::Formulas& formulas, RunSummary& summary) {
   }
 }
 
+void give_hints(const Run& run) {
+  if (const auto hint = core_hint(run.context.host())) run.console.note(*hint);
+  constexpr std::string_view kConstant = "constants.";
+  for (const auto& given : run.invocation.overrides) {
+    const std::string name = io::lower_case(given.first);
+    if (name.starts_with(kConstant) && !io::mentions(run.job, name.substr(kConstant.size()))) {
+      run.console.note(fmt::format("hint: --{} changes nothing, since the job does not use that constant", name));
+    }
+  }
+}
+
 ExitCode solve(const Run& run) {
   check_process_grid(run, run.context.ranks());
-  if (const auto hint = core_hint(run.context.host())) run.console.note(*hint);
+  give_hints(run);
   RunSummary summary = std::visit([&](const auto& work) { return run_job(run, work); }, run.job.work);
   judge(run.job.formulas, summary);
   measure(run.context, summary);

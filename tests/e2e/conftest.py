@@ -56,6 +56,7 @@ class Halotile:
 
     root = ROOT
     program = PROGRAM
+    mpiexec = os.environ.get("MPIEXEC", "mpiexec")
 
     def __init__(self, folder, mpi_folder):
         self.folder = folder
@@ -84,7 +85,7 @@ class Halotile:
 
     def start(self, *arguments, ranks=1, **options):
         """Starts `halotile ARGUMENTS` and returns its Popen, for `finish`."""
-        launcher = [os.environ.get("MPIEXEC", "mpiexec"), "-n", ranks] if ranks > 1 else []
+        launcher = [self.mpiexec, "-n", ranks] if ranks > 1 else []
         return self.spawn([*launcher, PROGRAM, *arguments], **options)
 
     def finish(self, process, code=0):

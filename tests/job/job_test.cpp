@@ -28,7 +28,7 @@ LaplaceJob laplace_of(const std::string& text) { return std::get<LaplaceJob>(job
 TEST_CASE("a job reads the same however it was saved or typed") {
   for (const std::string text : {
            "\xEF\xBB\xBF[job]\r\nkind = laplace\r\n[grid]\r\ncells = 4, 6\r\nx = -5, -1\r\nunit = a#b\r\n",
-           "[job]\rkind=laplace\r[grid]\rcells=4,6\rx=-5 -1\runit=a#b",
+           "[job]\rkind\u00A0=\u00A0laplace\r[grid]\rcells=4,6\rx=-5 -1\runit=a#b",
            "; 20 \xB0"
            "C\n [ JOB ] # c\n\tKind\t= 'LAPLACE' ; c\n[Grid]\nCELLS = \"4, 6\" # \"c\"\nx = -5, -1 # it's\nunit='a#b'",
            "[grid]\ncells = 0.4/0.1, max(2, 6)\n[job]\nkind = laplace\n[grid]\nx = -5, 1 -2\nunit = a#b ;\n",
