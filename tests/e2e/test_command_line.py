@@ -45,7 +45,8 @@ def test_a_result_that_is_not_finite_is_null(halotile):
 
 
 def test_the_summary_is_printed_once_and_fits_a_screen(halotile):
-    lines = halotile("run", halotile.root / "configs/roof_thermal_bridge.ini", "--no-output", ranks=2).stdout.splitlines()
+    job = halotile.root / "configs/roof_thermal_bridge.ini"
+    lines = halotile("run", job, "--no-output", ranks=2).stdout.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 100
     assert sum("flow_inside" in line for line in lines) == 1
 
