@@ -29,18 +29,12 @@ openmp = dependency('openmp', language: 'cpp')
 highway = dependency('libhwy')
 hwloc = dependency('hwloc')
 fmt = dependency('fmt')
-
 fs = import('fs')
 
 subdir('src')
-foreach folder : ['solvers/laplace', 'solvers/matmul']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('solvers/laplace')
+subdir('solvers/matmul')
 
-whole = is_variable('laplace_lib') and is_variable('matmul_lib')
-if whole
 halotile_lib = shared_library('halotile',
   link_whole: [core_lib, laplace_lib, matmul_lib],
   dependencies: [mpi, openmp, highway, hwloc, fmt],
@@ -50,27 +44,24 @@ halotile_lib = shared_library('halotile',
 halotile_dep = declare_dependency(link_with: halotile_lib, include_directories: 'include', dependencies: mpi,
   compile_args: '-DOMPI_SKIP_MPICXX')
 subdir('packaging')
-endif
 
 scalapack_dep = dependency('scalapack-openmpi', 'scalapack', required: get_option('scalapack'))
-if scalapack_dep.found() and whole
+if scalapack_dep.found()
   subdir('solvers/scalapack')
 endif
 
 with_program = get_option('program').disable_auto_if(meson.is_subproject()).allowed()
 if with_program
-  foreach folder : ['io/job', 'io/arrays', 'io/output', 'io/figure', 'src/app']
-    if fs.exists(folder / 'meson.build')
-      subdir(folder)
-    endif
-  endforeach
-  if is_variable('app_sources')
+  subdir('io/job')
+  subdir('io/arrays')
+  subdir('io/output')
+  subdir('io/figure')
+  subdir('src/app')
   program = executable('halotile', app_sources, dependencies: app_deps, implicit_include_directories: false,
     install: true)
-  endif
 endif
 
-with_examples = whole and get_option('examples').disable_auto_if(not with_program).allowed()
+with_examples = get_option('examples').disable_auto_if(not with_program).allowed()
 if with_examples
   subdir('examples')
 endif

@@ -18,9 +18,7 @@ sessions = meson.current_build_dir() / 'sessions'
 # Each folder adds its doctest executables: mpi_suites += {'name': executable}.
 mpi_suites = {}
 foreach folder : ['core', 'collectives', 'sweep', 'laplace', 'matmul', 'job', 'files']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 foreach name, suite : mpi_suites
@@ -44,7 +42,6 @@ here = meson.current_source_dir()
 
 test('dependency direction', pytest, args: pytest_args + [here / 'structure'], suite: 'structure')
 
-if is_variable('program')
 test('end to end', pytest, args: pytest_args + ['--numprocesses=auto', '--maxprocesses=8', here / 'e2e'],
   env: test_env + {'HALOTILE': program.full_path()},
   depends: program, suite: 'e2e', timeout: 1200, is_parallel: false)
@@ -54,7 +51,6 @@ if with_examples
     env: test_env + {'HALOTILE_BUILD': meson.project_build_root(), 'OMPI_MCA_orte_tmpdir_base': sessions / 'library'},
     depends: examples + [program] + get_variable('scalapack_lib', []), suite: 'library', timeout: 600, priority: 1)
 endif
-endif
-if is_variable('scalapack_lib')
+if scalapack_dep.found()
   subdir('scalapack')
 endif

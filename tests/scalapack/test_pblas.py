@@ -67,7 +67,7 @@ def test_stock_input(tmp_path, kind):
     run = run_tester(tmp_path, kind, stock_input(kind), ranks=4)
     check_table(run, cases=16)
     assert "Error-exit tests completed" in run.stdout
-    assert run.stderr.count("computed") >= 16 and "forwarded" not in run.stderr
+    assert run.stderr.count("computed") == 16
 
 
 @pytest.mark.parametrize("kind", "sdcz")
