@@ -12,6 +12,7 @@ peers = {
   'empty_mpi': ['peers/empty_mpi.cpp', mpi],
   'fftw_poisson': ['peers/fftw_poisson.cpp', fftw_dep],
   'hypre_poisson': ['peers/hypre_poisson.cpp', [hypre_dep, mpi]],
+  'jacobi_plain': ['peers/jacobi_plain.cpp', []],
   'openblas_gemm': ['peers/blas_gemm.cpp', openblas_dep],
   'pblas_program': ['peers/pblas_program.cpp', [scalapack_dep, mpi]],
   'hardware_limits': ['peers/hardware_limits.cpp', []],

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "halotile/machine.hpp"
+#include "solvers/laplace/operator/row_exchange.hpp"
 #include "tests/sweep/plain_problem.hpp"
 
 namespace halotile::laplace::testing {
@@ -70,7 +71,7 @@ Field run_trial(const Context& context, const Trial& trial, const ProcessGrid& p
   const Stencil<T> stencil(context, problem.network<T>(context, grid), depth);
   Array<T> u = problem.array<T>(context, grid, depth, trial.start());
   Array<T> spare = problem.array<T>(context, grid, depth, trial.start());
-  const Array<T> rhs = problem.array<T>(context, grid, depth, problem.rhs);
+
   const Box owned = u.box();
 
   Pass<T> pass{.weights = trial.weights, .from_zero = trial.from_zero};
@@ -99,15 +100,19 @@ Field run_trial(const Context& context, const Trial& trial, const ProcessGrid& p
       });
     };
   }
-  Sweeper<T>(context, stencil, depth, mode).run(pass, rhs, u, spare);
+  Sweeper<T> sweeper(context, stencil, depth, mode);
+  if constexpr (std::is_same_v<T, double>) {
+    sweeper.run(pass, with_halo(context, problem.system(context, grid).rhs, grid, grid.halo(depth)), u, spare);
+  } else {
+    sweeper.run(pass, problem.array<T>(context, grid, depth, problem.rhs), u, spare);
+  }
   CHECK(faults == 0);
   CHECK(covered == (pass.after ? owned.volume() : 0));
   return problem.gather(context, u);
 }
 
 template <class T>
-void check_trial(Random& random, const Point& nodes, const std::string& simd = {}) {
-  const Trial trial = Trial::draw(random, nodes);
+void check_trial(Random& random, const Trial& trial, const std::string& simd = {}) {
   const Context alone(MPI_COMM_SELF, {.threads = 1, .simd = simd});
   const Context context(MPI_COMM_WORLD, {.threads = static_cast<int>(random.between(1, 4)), .simd = simd});
   const Field expected = run_trial<T>(alone, trial, {1, 1, 1}, 1, HaloMode::kAuto);
@@ -133,18 +138,31 @@ TEST_CASE_TEMPLATE("a pass equals the plain loop, with the same bits on any layo
     CAPTURE(seed);
     Random random(100 * world_size() + seed);
     const Index widest = random.flip() ? 5 : 90;
-    check_trial<T>(random,
-                   {random.between(1, widest), random.between(1, 24), random.flip() ? 1 : random.between(2, 12)});
+    const Point nodes{random.between(1, widest), random.between(1, 24), random.flip() ? 1 : random.between(2, 12)};
+    check_trial<T>(random, Trial::draw(random, nodes));
   }
 }
 
 TEST_CASE_TEMPLATE("so does one that threads and tiles cut along each axis", T, float, double) {
-  const std::vector<Point> shapes{{300, 260, 1}, {9000, 9, 1}, {40, 44, 48}, {70, 200, 5}, {3000, 6, 5}};
+  const std::vector<Point> shapes{{300, 260, 1}, {20000, 7, 1}, {40, 44, 48}, {200, 120, 4}, {10000, 4, 4}};
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     if (world_size() > 2 && (i + world_size()) % 3 != 0) continue;
     CAPTURE(i);
     Random random(100 * world_size() + 10 * sizeof(T) + i);
-    check_trial<T>(random, shapes[i]);
+    check_trial<T>(random, Trial::draw(random, shapes[i]));
+  }
+}
+
+TEST_CASE("so do undamped sweeps of Laplace's equation in 2-D, which go in pairs") {
+  for (int seed = 0; seed < 1 + 8 / world_size(); ++seed) {
+    CAPTURE(seed);
+    Random random(100 * world_size() + seed);
+    const Point nodes{seed == 1 ? 12000 : random.between(300, 1300), seed == 1 ? 24 : random.between(60, 110), 1};
+    Trial trial{PlainProblem(nodes, {random.flip(), random.flip()}), std::vector<double>(random.between(2, 7), 1)};
+    for (double& value : trial.problem.initial) value = random.real(-1, 1);
+    trial.problem.unknown[random.between(0, product(nodes) - 1)] = 0;
+    trial.problem.rhs[random.between(0, product(nodes) - 1)] = 1;
+    check_trial<double>(random, trial);
   }
 }
 
@@ -152,8 +170,8 @@ TEST_CASE("every instruction set sweeps right") {
   Random random(world_size());
   for (const std::string& simd : simd_targets()) {
     CAPTURE(simd);
-    check_trial<double>(random, {70, 20, 1}, simd);
-    check_trial<float>(random, {70, 8, 7}, simd);
+    check_trial<double>(random, Trial::draw(random, {70, 20, 1}), simd);
+    check_trial<float>(random, Trial::draw(random, {70, 8, 7}), simd);
   }
 }
 

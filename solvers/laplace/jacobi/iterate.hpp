@@ -12,7 +12,7 @@
 namespace halotile::laplace {
 
 /// The sweeps that tiles go through while they are in cache, unless the halo allows fewer.
-[[nodiscard]] constexpr Index best_block(int dimensions) { return dimensions == 2 ? 32 : 16; }
+[[nodiscard]] constexpr Index best_block(int dimensions) { return dimensions == 2 ? 64 : 16; }
 
 /// Jacobi's current u and its sweep number, with what the stopping rules do to them. Every call is collective.
 class Iterate {

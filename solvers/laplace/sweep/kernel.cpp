@@ -4,6 +4,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "solvers/laplace/sweep/tiling.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "solvers/laplace/sweep/kernel.cpp"
 #include <hwy/foreach_target.h>
@@ -23,7 +25,12 @@ HWY_INLINE void cover(D d, Range xs, Visitor& visit) {
   const auto lanes = static_cast<Index>(hn::Lanes(d));
   const Index last = xs.end - lanes;
   visit.at(xs.begin);
-  for (Index x = (xs.begin + lanes) & -lanes; x < last; x += lanes) visit.at(x);
+  Index x = (xs.begin + lanes) & -lanes;
+  if constexpr (requires { visit.along_row(x, last); }) {
+    visit.along_row(x, last);
+  } else {
+    for (; x < last; x += lanes) visit.at(x);
+  }
   if (last > xs.begin) visit.at(last);
 }
 
@@ -78,19 +85,45 @@ class Relaxation {
   HWY_INLINE void at(Index x) const {
     V values[kVariant.lines];
     HWY_UNROLL(4)
-    for (int l = 0; l < kVariant.lines; ++l) values[l] = relaxed(from_ + l * strides_[kSlowest] + x, rhs_[l], x);
-    HWY_UNROLL(4)
-    for (int l = 0; l < kVariant.lines; ++l) hn::StoreU(values[l], D(), to_ + l * strides_[kSlowest] + x);
+    for (int l = 0; l < kVariant.lines; ++l) values[l] = relaxed(l, x, load(node(l, x) - 1), load(node(l, x) + 1));
+    store(values, x);
   }
+
+#if HWY_CAP_GE256
+  // An unaligned load costs two aligned ones, so the west neighbours are shuffled out of the east ones.
+  HWY_INLINE void along_row(Index x, Index end) const
+    requires(sizeof(V) == 32 && kVariant.form != Form::kGeneral)
+  {
+    V east[kVariant.lines];
+    HWY_UNROLL(4)
+    for (int l = 0; l < kVariant.lines; ++l) east[l] = load(node(l, x) + 1 - hn::Lanes(D()));
+    for (; x < end; x += hn::Lanes(D())) {
+      V values[kVariant.lines];
+      HWY_UNROLL(4)
+      for (int l = 0; l < kVariant.lines; ++l) {
+        const V earlier = east[l];
+        east[l] = load(node(l, x) + 1);
+        V west = hn::ConcatLowerUpper(D(), east[l], earlier);
+        if constexpr (sizeof(T) == 4) west = hn::CombineShiftRightBytes<8>(D(), east[l], west);
+        values[l] = relaxed(l, x, west, east[l]);
+      }
+      store(values, x);
+    }
+  }
+#endif
 
  private:
   static HWY_INLINE V load(const T* first) { return hn::LoadU(D(), first); }
 
+  HWY_INLINE const T* node(int line, Index x) const { return from_ + line * strides_[kSlowest] + x; }
+
+  HWY_INLINE void store(const V* values, Index x) const {
+    HWY_UNROLL(4)
+    for (int l = 0; l < kVariant.lines; ++l) hn::StoreU(values[l], D(), to_ + l * strides_[kSlowest] + x);
+  }
+
   template <int kAxis>
-  HWY_INLINE V along(const T* node, Index x) const {
-    const Index step = kAxis == 0 ? 1 : strides_[kAxis];
-    const V previous = load(node - step);
-    const V next = load(node + step);
+  HWY_INLINE V along(V previous, V next, Index x) const {
     if constexpr (kVariant.form == Form::kUnit) {
       return hn::Add(previous, next);
     } else if constexpr (kVariant.form == Form::kUniform) {
@@ -101,15 +134,16 @@ class Relaxation {
     }
   }
 
-  HWY_INLINE V relaxed(const T* node, const T* rhs, Index x) const {
-    V sum = hn::Add(along<0>(node, x), along<1>(node, x));
-    if constexpr (kSlowest == 2) sum = hn::Add(sum, along<2>(node, x));
-    if constexpr (kVariant.bare) return hn::MulAdd(sum, scale_, hn::Zero(D()));
-    sum = hn::Add(sum, load(rhs + x));
-    const V old = load(node);
-    if constexpr (kVariant.form != Form::kGeneral) return hn::MulAdd(sum, scale_, hn::Mul(keep_, old));
+  HWY_INLINE V relaxed(int line, Index x, V west, V east) const {
+    const T* here = node(line, x);
+    V sum = hn::Add(along<0>(west, east, x), along<1>(load(here - strides_[1]), load(here + strides_[1]), x));
+    if constexpr (kSlowest == 2) sum = hn::Add(sum, along<2>(load(here - strides_[2]), load(here + strides_[2]), x));
+    if constexpr (!kVariant.bare) sum = hn::Add(sum, load(rhs_[line] + x));
+    const V old = load(here);
+    const V kept = kVariant.bare ? hn::Zero(D()) : hn::Mul(keep_, old);
+    if constexpr (kVariant.form != Form::kGeneral) return hn::MulAdd(sum, scale_, kept);
     const V inverse = load(inverse_diagonal_ + x);
-    const V fresh = hn::MulAdd(sum, hn::Mul(weight_, inverse), hn::Mul(keep_, old));
+    const V fresh = hn::MulAdd(sum, kVariant.bare ? inverse : hn::Mul(weight_, inverse), kept);
     return hn::IfThenElse(hn::Eq(inverse, hn::Zero(D())), old, fresh);
   }
 
@@ -154,7 +188,7 @@ HWY_INLINE void relax_lines(const Sweep<T>& sweep, const StencilRow<T>& row, Box
 
 template <int kDimensions, class T>
 HWY_INLINE void relax_runs(const Sweep<T>& sweep, const Box& rows, bool bare) {
-  constexpr int kLines = kDimensions == 2 ? 4 : 2;
+  constexpr int kLines = kDimensions == 2 ? kTileRows : 2;
   const StencilRow<T>& row = sweep.stencil->row(rows[1].begin, rows[2].begin);
   for (const Run& run : row.runs) {
     if (run.x.begin >= rows[0].end) break;
@@ -162,6 +196,8 @@ HWY_INLINE void relax_runs(const Sweep<T>& sweep, const Box& rows, bool bare) {
     if (patch[0].empty()) continue;
     if (patch[0].size() < static_cast<Index>(hn::Lanes(hn::ScalableTag<T>()))) {
       relax_patch<hn::CappedTag<T, 1>, Variant{kDimensions, Form::kGeneral}>(sweep, row, patch);
+    } else if (run.form == Form::kGeneral && bare) {
+      relax_lines<Variant{kDimensions, Form::kGeneral, std::is_same_v<T, double>}>(sweep, row, patch);
     } else if (run.form == Form::kGeneral) {
       relax_lines<Variant{kDimensions, Form::kGeneral}>(sweep, row, patch);
     } else if (run.form == Form::kUniform) {

@@ -15,11 +15,11 @@ constexpr Index kUpdatesWorthAThread = 40000;
 
 class BlockRun {
  public:
-  BlockRun(const Context& context, const Block& block, const StageWork& work)
+  BlockRun(const Context& context, const Block& block, const TileWork& work)
       : context_(context),
         block_(block),
         work_(work),
-        shapes_(choose_tiles(block.owned.shape(), block.dimensions, block.stages.back().lag, block.node_bytes)),
+
         travelling_(block.exchange != nullptr) {}
 
   void run() {
@@ -61,29 +61,35 @@ class BlockRun {
     std::array<Box, kMostStages> boxes;
     for (int s = 0; s < stages; ++s) boxes[s] = zone.box(block_.stages[s]);
 
+    const Box hull = upright_hull(boxes, block_.stages, block_.dimensions);
+    if (hull.empty()) return;
+    const TileShapes shapes =
+        choose_tiles(hull.shape(), block_.dimensions, block_.stages.back().lag, block_.node_bytes);
+
+    std::array<Box, kMostStages> parts;
     const auto advance = [&](const Box& tile) {
       for (int s = 0; s < stages; ++s) {
-        const Box box = intersect(boxes[s], lean_back(tile, block_.stages[s], block_.dimensions));
-        if (!box.empty()) work_(s, box, thread);
+        parts[s] = intersect(boxes[s], lean_back(tile, block_.stages[s], block_.dimensions));
       }
+      work_(std::span(parts).first(stages), thread);
       // MPI moves data only inside its calls, which only the first thread may make.
       if (thread == 0 && travelling_) travelling_ = !block_.exchange->progress();
     };
-    for_each_piece(upright_hull(boxes, block_.stages, block_.dimensions), shapes_.brick, [&](const Box& brick) {
-      for_each_piece(brick, shapes_.column, [&](const Box& column) { for_each_piece(column, shapes_.tile, advance); });
+    for_each_piece(hull, shapes.brick, [&](const Box& brick) {
+      for_each_piece(brick, shapes.column, [&](const Box& column) { for_each_piece(column, shapes.tile, advance); });
     });
   }
 
   const Context& context_;
   const Block& block_;
-  const StageWork& work_;
-  TileShapes shapes_;
+  const TileWork& work_;
+
   bool travelling_;  // whether the halo is still on its way
 };
 
 }  // namespace
 
-void run_block(const Context& context, const Block& block, const StageWork& work) {
+void run_block(const Context& context, const Block& block, const TileWork& work) {
   BlockRun(context, block, work).run();
 }
 

@@ -24,11 +24,11 @@ struct Block {
   AxisFlags travelling{};        ///< the axes whose halo it fills
 };
 
-/// Does one stage on one box. It must not throw. Threads are numbered from 0.
-using StageWork = std::function<void(int stage, const Box& box, int thread)>;
+/// Does each stage, in order, on its box of one tile; some may be empty. It must not throw.
+using TileWork = std::function<void(std::span<const Box> boxes, int thread)>;
 
 /// Covers each stage's region with disjoint boxes, and finishes the exchange on the way. A box is worked on when the
 /// stage before it is done there and, if it lags more than that one, at each node around it. Denormals are flushed.
-void run_block(const Context& context, const Block& block, const StageWork& work);
+void run_block(const Context& context, const Block& block, const TileWork& work);
 
 }  // namespace halotile::laplace

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "solvers/laplace/sweep/pair_kernel.hpp"
 #include "solvers/laplace/sweep/schedule.hpp"
 #include "src/layout/transfer_plan.hpp"
 
@@ -39,6 +41,17 @@ std::span<const Stage> front_within(std::span<const Stage> stages, Index depth) 
   std::size_t count = 0;
   for (; count < stages.size() && stages[count].reach() <= depth; ++count) depth -= stages[count].reach();
   return stages.first(count);
+}
+
+// Does the first two stages at once, if they are sweeps that suit it and nothing else reads the first one's values.
+template <class T>
+bool try_pair(std::span<const Stage> stages, const Sweep<T>* sweeps, const Box* boxes) {
+  if constexpr (std::is_same_v<T, double>) {
+    const auto is = [&](std::size_t s, Step step) { return s < stages.size() && stages[s].step == step; };
+    return is(0, Step::kSweep) && is(1, Step::kSweep) && !is(2, Step::kMeasure) &&
+           sweep_pair(sweeps[0], boxes[0], sweeps[1], boxes[1]);
+  }
+  return false;
 }
 
 AxisFlags axes_with_neighbours(const NodeGrid& grid) {
@@ -88,7 +101,7 @@ std::vector<Sweep<T>> sweeps_of(std::span<const Stage> stages, Sweep<T> sweep, T
   return sweeps;
 }
 
-// Only values in the arrays count: the coefficients of rows that repeat stay in cache anyway.
+// The two arrays, and the coefficients; those of rows that repeat stay in cache anyway.
 template <class T>
 Index bytes_a_node(const Stencil<T>& stencil) {
   const Index rows = stencil.box()[1].size() * stencil.box()[2].size();
@@ -104,7 +117,9 @@ template <class T>
 Sweeper<T>::Sweeper(const Context& context, const Stencil<T>& stencil, Index depth, HaloMode mode)
     : context_(&context),
       stencil_(&stencil),
-      depth_(std::min(axes_with_neighbours(stencil.grid()) == AxisFlags{} ? kMostLag : depth, kMostLag)),
+      depth_(axes_with_neighbours(stencil.grid()) == AxisFlags{}
+                 ? longest_shared_lag(stencil.owned(), context.threads(), kMostLag)
+                 : std::min(depth, kMostLag)),
       exchange_(context,
                 plan_halo(context.rank(), stencil.grid().layout, stencil.grid().halo(depth), stencil.grid().periodic),
                 sizeof(T), mode) {}
@@ -130,17 +145,20 @@ Change Sweeper<T>::run(const Pass<T>& pass, const RightHandSide<T>& rhs, Array<T
     const View<T> input = u.with_halo();
     if (sweeps.back().to != u.data()) std::swap(u, spare);
     const View<T> output = u.with_halo();
-    run_block(*context_, block, [&](int s, const Box& box, int thread) {
-      switch (stages[s].step) {
-        case Step::kBefore:
-          return pass.before(box, input, thread);
-        case Step::kSweepFromZero:
-        case Step::kSweep:
-          return sweep_box(sweeps[s], box);
-        case Step::kMeasure:
-          return changes[thread].include(measure_change(sweeps[s], box));
-        case Step::kAfter:
-          return pass.after(box, output, thread);
+    run_block(*context_, block, [&](std::span<const Box> boxes, int thread) {
+      for (std::size_t s = 0; s < boxes.size(); ++s) {
+        if (boxes[s].empty()) continue;
+        if (stages[s].step == Step::kBefore) {
+          pass.before(boxes[s], input, thread);
+        } else if (stages[s].step == Step::kAfter) {
+          pass.after(boxes[s], output, thread);
+        } else if (stages[s].step == Step::kMeasure) {
+          changes[thread].include(measure_change(sweeps[s], boxes[s]));
+        } else if (!try_pair<T>(stages.subspan(s), &sweeps[s], &boxes[s])) {
+          sweep_box(sweeps[s], boxes[s]);
+        } else {
+          ++s;
+        }
       }
     });
   }

@@ -50,7 +50,7 @@ class Sweeper {
  private:
   const Context* context_;
   const Stencil<T>* stencil_;
-  Index depth_;
+  Index depth_;  // the most that a block may lag
   Exchange exchange_;
 };
 

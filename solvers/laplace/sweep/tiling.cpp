@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "halotile/machine.hpp"
 #include "halotile/view.hpp"
@@ -17,6 +18,10 @@ constexpr Index kShortestCutRow = 512;
 // More cores than threads even out threads of unequal speed, at the price of more seams.
 constexpr Index kMostCoresPerThread = 4;
 constexpr Index kRoomyCoreLags = 16;
+
+constexpr Index kTilePlanes = 2;
+// So few planes of a column are still in the last cache when the next column needs their edge.
+constexpr Index kBrickPlanes = 32;
 
 Index position(const Cut& cut, Index lag, Index granule) {
   return (cut.at + cut.lean * lag + (cut.lean > 0 ? granule - 1 : 0)) & -granule;  // rounded the way it leans
@@ -74,25 +79,36 @@ Zoning plan_zones(const Box& owned, const StageShape& last, int threads, const A
     if (travelling[a] && cores[a] == 0) zoning.cores_skip_halo = false;
   }
 
-  // A zone that widens along an axis needs its two neighbours on that axis, which widen along one axis fewer.
   const auto widens = [&](const Point& place, int a) { return cores[a] > 0 && place[a] % 2 == 0; };
+  // A zone that widens along an axis needs its neighbours on that axis, which widen along one axis fewer. Among those
+  // that are ready together, the edges are the smallest, so they come last.
+  const auto turn = [&](const Point& place) {
+    std::pair<int, int> widening_and_edges;
+    for (int a = 0; a < kAxes; ++a) {
+      if (widens(place, a)) ++widening_and_edges.first;
+      if (widens(place, a) && (place[a] == 0 || place[a] + 1 == counts[a])) ++widening_and_edges.second;
+    }
+    return widening_and_edges;
+  };
+  std::vector<Point> places;
+  places.reserve(product(counts));
+  for_each_point(Box::of_shape(counts), [&](const Point& place) { places.push_back(place); });
+  std::ranges::sort(places, {}, turn);
+
   const Point strides = dense_strides(counts);
-  std::vector<int> index_at(product(counts));
-  for (int phase = 0; phase <= kAxes; ++phase) {
-    for_each_point(Box::of_shape(counts), [&](const Point& place) {
-      if (int{widens(place, 0)} + int{widens(place, 1)} + int{widens(place, 2)} != phase) return;
-      const Index flat = dot(place, strides);
-      index_at[flat] = static_cast<int>(zoning.zones.size());
-      Zone& zone = zoning.zones.emplace_back();
-      for (int a = 0; a < kAxes; ++a) {
-        zone.low[a] = cuts[a][place[a]];
-        zone.high[a] = cuts[a][place[a] + 1];
-        if (!widens(place, a)) continue;
-        if (place[a] > 0) zone.needs[zone.need_count++] = index_at[flat - strides[a]];
-        if (place[a] + 1 < counts[a]) zone.needs[zone.need_count++] = index_at[flat + strides[a]];
-      }
-    });
-    if (phase == 0) zoning.cores = static_cast<int>(zoning.zones.size());
+  std::vector<int> index_at(places.size());
+  zoning.zones.reserve(places.size());
+  for (const Point& place : places) {
+    const Index flat = dot(place, strides);
+    index_at[flat] = static_cast<int>(zoning.zones.size());
+    Zone& zone = zoning.zones.emplace_back();
+    for (int a = 0; a < kAxes; ++a) {
+      zone.low[a] = cuts[a][place[a]];
+      zone.high[a] = cuts[a][place[a] + 1];
+      if (widens(place, a) && place[a] > 0) zone.needs[zone.need_count++] = index_at[flat - strides[a]];
+      if (widens(place, a) && place[a] + 1 < counts[a]) zone.needs[zone.need_count++] = index_at[flat + strides[a]];
+    }
+    if (zone.need_count == 0) ++zoning.cores;
   }
   return zoning;
 }
@@ -111,18 +127,32 @@ Box upright_hull(std::span<const Box> boxes, std::span<const StageShape> stages,
   return hull;
 }
 
-static Index knob(const char* name, Index otherwise) {
-  const char* text = getenv(name);
-  return text ? atol(text) : otherwise;
+Index longest_shared_lag(const Box& owned, int threads, Index most) {
+  constexpr Index kShortestLag = 8;
+  Index lag = most;
+  const auto cores = [&] {
+    const Point counts = count_cores(owned.shape(), {owned, lag}, threads, {});
+    return std::max<Index>(counts[0], 1) * std::max<Index>(counts[1], 1) * std::max<Index>(counts[2], 1);
+  };
+  while (lag > kShortestLag && cores() < threads) lag /= 2;
+  return lag;
 }
 
-TileShapes choose_tiles(const Point&, int dimensions, Index, Index) {
+TileShapes choose_tiles(const Point& hull_shape, int dimensions, Index lag, Index node_bytes) {
+  const Caches& cache = caches();
+  // A stage finds the tile in L2, where the stage before it left it, along with what each of them read around it.
+  const Index tile_nodes = 3 * cache.l2_bytes / 8 / node_bytes;
+  // Long rows keep the prefetcher running, so x is cut only where the front would leave the last cache.
+  const Index front_nodes = std::max(cache.l2_bytes, cache.l3_bytes / cache.l3_cores / 2) / node_bytes;
+  const Index least_rows = dimensions == 2 ? kTileRows : 2 * kTileRows;
+  const Index front_rows = dimensions == 2 ? lag + least_rows : (lag + kTilePlanes) * (least_rows + lag / 2);
+  const Index widest = std::max(std::min(front_nodes / front_rows, 3 * tile_nodes / least_rows), kShortestCutRow);
+  const Index width = ceil_div(hull_shape[0], ceil_div(hull_shape[0], widest));
   if (dimensions == 2) {
-    const Index x = knob("BX", 2048);
-    return {{kFar, kFar, 1}, {x, kFar, 1}, {x, knob("BY", 4), 1}};
+    return {hull_shape, {width, hull_shape[1], 1}, {width, round_up(ceil_div(tile_nodes, width), kTileRows), 1}};
   }
-  const Index x = knob("BX", 1024), y = knob("BY", 16);
-  return {{kFar, kFar, knob("BZ", 32)}, {x, y, kFar}, {x, y, knob("TZ", 2)}};
+  const Index rows = std::max(round_up(tile_nodes / kTilePlanes / width, 2), least_rows);
+  return {{hull_shape[0], hull_shape[1], kBrickPlanes}, {width, rows, kBrickPlanes}, {width, rows, kTilePlanes}};
 }
 
 }  // namespace halotile::laplace

@@ -52,16 +52,21 @@ struct Zoning {
 /// on the axes in `travelling`, if the box is large enough for that to pay.
 [[nodiscard]] Zoning plan_zones(const Box& owned, const StageShape& last, int threads, const AxisFlags& travelling);
 
-/// A zone is walked in bricks, which fit a thread's share of the last cache; each brick in columns along the slowest
-/// axis, whose front fits the core's own cache; and each column in tiles.
+/// The longest lag, of `most` and its halves, that leaves a core for each thread; but not so short that tiling is lost.
+[[nodiscard]] Index longest_shared_lag(const Box& owned, int threads, Index most);
+
+/// The kernels do so many rows of a 2-D grid together.
+constexpr Index kTileRows = 4;
+
+/// A zone is walked in bricks, each brick in columns along the slowest axis, and each column in tiles.
 struct TileShapes {
   Point brick{};
   Point column{};
   Point tile{};
 };
 
-/// For a block of `lag` sweeps that touches `node_bytes` at each node.
-[[nodiscard]] TileShapes choose_tiles(const Point& owned_shape, int dimensions, Index lag, Index node_bytes);
+/// For an `upright_hull` that is not empty, in a block of `lag` sweeps that touches `node_bytes` at each node.
+[[nodiscard]] TileShapes choose_tiles(const Point& hull_shape, int dimensions, Index lag, Index node_bytes);
 
 /// The part of a tile that a stage works on: each of its faces leans back.
 [[nodiscard]] inline Box lean_back(Box tile, const StageShape& stage, int dimensions) {
