@@ -46,7 +46,7 @@ def selected_tables(bench: Bench, filters: list[str]) -> Iterator[Table]:
 
 
 def print_line(cells: list[str]) -> None:
-    print(f"| {cells[0]:<34} | " + " | ".join(f"{c:>{len(h)}}" for c, h in zip(cells[1:], COLUMNS[1:])) + " |",
+    print(f"| {cells[0]:<44} | " + " | ".join(f"{c:>{len(h)}}" for c, h in zip(cells[1:], COLUMNS[1:])) + " |",
           flush=True)
 
 

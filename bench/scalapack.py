@@ -27,6 +27,6 @@ def tables(bench: Bench) -> Iterator[Table]:
                    target=0.95, cores=ranks, ranks_only=True)
 
     yield Table("The drop-in against PDGEMM in the same program: square, thin and flat m, n, k",
-                [row("gemm", shape, *grid) for shape in SHAPES for grid in (wide, tall)], mean_target=1.15)
+                [row("NN", shape, *grid) for shape in SHAPES for grid in (wide, tall)], mean_target=1.15)
     yield Table("The drop-in against PDGEMM in the same program: calls with little to gain",
-                [row("gemm", shape, *wide) for shape in SMALL_SHAPES] + [row("lu", (4000, 4000, 4000), *wide)])
+                [row("NN", shape, *wide) for shape in SMALL_SHAPES] + [row("lu", (4000, 4000, 4000), *wide)])

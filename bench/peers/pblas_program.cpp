@@ -1,5 +1,5 @@
 // A ScaLAPACK program that knows nothing of halotile: it times PDGEMM, or the LU factorisation that is built on it.
-// usage: pblas_program gemm|lu GRID_ROWS BLOCK M N K
+// usage: pblas_program NN|NT|TN|TT|lu GRID_ROWS BLOCK M N K
 #include <mpi.h>
 
 #include <algorithm>
@@ -47,7 +47,7 @@ Matrix random_matrix(int grid, int block, int rows, int columns) {
   return matrix;
 }
 
-// The best of at least two runs, and of as many as fit in a fifth of a second.
+// The best of at least two runs, and of as many as fit in a tenth of a second.
 template <class Work>
 double timed(const Work& work) {
   const auto together = [&] {
@@ -57,18 +57,19 @@ double timed(const Work& work) {
   MPI_Barrier(MPI_COMM_WORLD);
   double first = bench::best_seconds(1, together);
   MPI_Bcast(&first, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-  return std::min(first, bench::best_seconds(std::clamp(static_cast<int>(0.2 / first), 1, 1000), together));
+  return std::min(first, bench::best_seconds(std::clamp(static_cast<int>(0.1 / first), 1, 1000), together));
 }
 
-double time_gemm(int grid, int block, int m, int n, int k) {
-  const Matrix a = random_matrix(grid, block, m, k);
-  const Matrix b = random_matrix(grid, block, k, n);
+double time_gemm(const char* transposes, int grid, int block, int m, int n, int k) {
+  const Matrix a = transposes[0] == 'N' ? random_matrix(grid, block, m, k) : random_matrix(grid, block, k, m);
+  const Matrix b = transposes[1] == 'N' ? random_matrix(grid, block, k, n) : random_matrix(grid, block, n, k);
   Matrix c = random_matrix(grid, block, m, n);
   const double alpha = 1;
   const double beta = 0;
   return timed([&] {
-    pdgemm_("N", "N", &m, &n, &k, &alpha, a.entries.data(), &kOne, &kOne, a.descriptor.data(), b.entries.data(), &kOne,
-            &kOne, b.descriptor.data(), &beta, c.entries.data(), &kOne, &kOne, c.descriptor.data());
+    pdgemm_(&transposes[0], &transposes[1], &m, &n, &k, &alpha, a.entries.data(), &kOne, &kOne, a.descriptor.data(),
+            b.entries.data(), &kOne, &kOne, b.descriptor.data(), &beta, c.entries.data(), &kOne, &kOne,
+            c.descriptor.data());
   });
 }
 
@@ -95,8 +96,9 @@ int main(int argc, char** argv) {
   int grid = 0;
   Cblacs_get(0, 0, &grid);
   Cblacs_gridinit(&grid, "R", number(2), ranks / number(2));
-  const double seconds = std::string(argv[1]) == "lu" ? time_lu(grid, number(3), number(4))
-                                                      : time_gemm(grid, number(3), number(4), number(5), number(6));
+  const double seconds = std::string(argv[1]) == "lu"
+                             ? time_lu(grid, number(3), number(4))
+                             : time_gemm(argv[1], grid, number(3), number(4), number(5), number(6));
   if (rank == 0) std::printf("seconds=%g\n", seconds);
   Cblacs_gridexit(grid);
   MPI_Finalize();
