@@ -16,6 +16,7 @@ dependencies:
   - libhwloc
   - libhwy
   - libpng
+  - libxml2-devel
   - muparser
   - nlohmann_json
   - pugixml

@@ -32,22 +32,27 @@ foreach name, suite : mpi_suites
   endforeach
 endforeach
 
-# Debian's Python modules belong to Debian's own interpreter, which need not be the first on the PATH.
-pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
-if not pytest.found()
+# The modules belong to the Python that runs meson, or else to the system's; neither need be the first on the PATH.
+python_modules = ['pytest', 'xdist', 'h5py']
+python = import('python').find_installation(modules: python_modules, required: false)
+if not python.found()
+  python = import('python').find_installation('/usr/bin/python3', modules: python_modules, required: get_option('tests'))
+endif
+if not python.found()
+  warning('Without pytest, pytest-xdist and h5py, only the C++ tests run.')
   subdir_done()
 endif
-pytest_args = ['-q', '-p', 'no:cacheprovider']
+pytest_args = ['-m', 'pytest', '-q', '-p', 'no:cacheprovider']
 here = meson.current_source_dir()
 
-test('dependency direction', pytest, args: pytest_args + [here / 'structure'], suite: 'structure')
+test('dependency direction', python, args: pytest_args + [here / 'structure'], suite: 'structure')
 
-test('end to end', pytest, args: pytest_args + ['--numprocesses=auto', '--maxprocesses=8', here / 'e2e'],
+test('end to end', python, args: pytest_args + ['--numprocesses=auto', '--maxprocesses=8', here / 'e2e'],
   env: test_env + {'HALOTILE': program.full_path()},
   depends: program, suite: 'e2e', timeout: 1200, is_parallel: false)
 
 if with_examples
-  test('examples and installation', pytest, args: pytest_args + [here / 'library'],
+  test('examples and installation', python, args: pytest_args + [here / 'library'],
     env: test_env + {'HALOTILE_BUILD': meson.project_build_root(), 'OMPI_MCA_orte_tmpdir_base': sessions / 'library'},
     depends: examples + [program] + get_variable('scalapack_lib', []), suite: 'library', timeout: 600, priority: 1)
 endif
