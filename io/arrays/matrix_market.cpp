@@ -55,6 +55,13 @@ Point array_point(const MarketHeader& header, Index number) {
   return {last_column - later, header.rows - 1 - (from_end - later * (later + 1) / 2), 0};
 }
 
+/// One-sided adds cost less in large batches, so a block has as many entries as the memory of a few bands can take.
+Index block_bytes(const MarketHeader& header, Index file_bytes, NumberType type, int ranks) {
+  constexpr Index kBytesAnEntry = 32;
+  const Index line = std::min((file_bytes - header.bytes) / (header.entries + 1) + 1, 2 * kBytesAnEntry);
+  return band_bytes(header.rows * header.columns * type.bytes, ranks) / kBytesAnEntry * line;
+}
+
 /// One round's entries on this rank, in file order.
 class BlockReader {
  public:
@@ -66,7 +73,7 @@ class BlockReader {
         pieces_(context.threads()),
         next_(header.bytes),
         size_(context.min(file.size())),
-        block_bytes_(band_bytes(size_, context.ranks()) / 4) {}
+        block_bytes_(block_bytes(header, size_, type, context.ranks())) {}
 
   /// Collective. False after the last round.
   bool next() {

@@ -1,6 +1,6 @@
 #include "io/figure/figure.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

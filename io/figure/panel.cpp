@@ -1,6 +1,6 @@
 #include "io/figure/panel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -19,7 +19,7 @@ constexpr double kDigitWidth = 7;
 
 pugi::xml_node add_text(pugi::xml_node parent, double x, double y, const char* anchor, const std::string& text) {
   pugi::xml_node element = add_element(parent, "text", {{"x", x}, {"y", y}, {"text-anchor", anchor}});
-  element.text() = text.c_str();
+  element.text() = printable(text).c_str();
   return element;
 }
 
@@ -42,13 +42,13 @@ void add_box(pugi::xml_node parent, const Frame& box, const char* fill) {
                {"stroke", kInk}});
 }
 
+}  // namespace
+
 double label_width(const Axis& axis) {
   std::size_t longest = 1;
   for (const Tick& tick : axis.ticks) longest = std::max(longest, tick.label.size());
   return kDigitWidth * static_cast<double>(longest);
 }
-
-}  // namespace
 
 pugi::xml_node start_page(pugi::xml_document& document, double width, double height, const std::string& title) {
   const pugi::xml_node page = add_element(document, "svg",
@@ -60,7 +60,7 @@ pugi::xml_node start_page(pugi::xml_document& document, double width, double hei
                                            {"font-family", "Helvetica, Arial, sans-serif"},
                                            {"font-size", 12},
                                            {"fill", kInk}});
-  add_element(page, "title").text() = title.c_str();
+  add_element(page, "title").text() = printable(title).c_str();
   const pugi::xml_node gradient = add_element(add_element(page, "defs"), "linearGradient",
                                               {{"id", "colours"}, {"x1", 0.0}, {"y1", 1}, {"x2", 0.0}, {"y2", 0.0}});
   for (std::size_t i = 0; i < kColourStops.size(); ++i) {

@@ -18,6 +18,9 @@ struct Frame {
   [[nodiscard]] double bottom() const { return top + height; }
 };
 
+/// Of the longest tick label, in pixels.
+double label_width(const Axis& axis);
+
 /// Starts a titled white page in `document` and returns its root.
 pugi::xml_node start_page(pugi::xml_document& document, double width, double height, const std::string& title);
 

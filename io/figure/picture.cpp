@@ -16,7 +16,7 @@ constexpr double kTopMargin = 66;
 constexpr double kLeftMargin = 84;
 constexpr double kBottomMargin = 56;
 constexpr double kRowGap = 84;
-constexpr double kBarRoom = 104;
+constexpr double kBarRoom = 76;  // without its tick labels
 constexpr double kCurveWidth = 300;
 constexpr double kLeastHeight = 220;
 constexpr double kMostStretch = 10;  // A longer box is not drawn to scale.
@@ -40,8 +40,21 @@ double aspect_of(const Raster& raster) {
   return (raster.x.back() - raster.x.front()) / (raster.y.back() - raster.y.front());
 }
 
-Axis linear_axis(Interval interval, double pixels, const std::string& label, double least_step = 0) {
-  return {interval, round_ticks(interval, std::clamp(static_cast<int>(pixels / 42), 1, 8), least_step), label};
+Axis vertical_axis(Interval interval, double pixels, const std::string& label, double least_step = 0) {
+  return {interval, round_ticks(interval, std::clamp(static_cast<int>(pixels / 28), 2, 8), least_step), label};
+}
+
+/// With as many ticks as have room for their labels side by side.
+Axis horizontal_axis(Interval interval, double pixels, const std::string& label, double least_step = 0) {
+  constexpr double kGap = 14;
+  Axis axis{interval, {}, label};
+  for (int steps = 8; steps > 0; --steps) {
+    axis.ticks = round_ticks(interval, steps, least_step);
+    if (axis.ticks.size() < 2) break;
+    const double spacing = pixels * (interval.fraction(axis.ticks[1].value) - interval.fraction(axis.ticks[0].value));
+    if (spacing >= label_width(axis) + kGap) break;
+  }
+  return axis;
 }
 
 /// For each of `pixels` even steps along `points`: the point before its centre, and how far past that point it is.
@@ -88,8 +101,8 @@ std::vector<double> contour_levels(Interval range) {
 void draw_plane(pugi::xml_node page, Frame room, const FieldPlane& plane, const Axis& colours, std::size_t segments) {
   const Raster& field = plane.field;
   const Frame frame = fit(room, aspect_of(field));
-  Panel panel(page, frame, linear_axis({field.x.front(), field.x.back()}, frame.width / 1.2, plane.x_label),
-              linear_axis({field.y.front(), field.y.back()}, frame.height * 1.2 + 42, plane.y_label));
+  Panel panel(page, frame, horizontal_axis({field.x.front(), field.x.back()}, frame.width, plane.x_label),
+              vertical_axis({field.y.front(), field.y.back()}, frame.height, plane.y_label));
   panel.image(field_image(field, frame, colours.interval), Pixels::kSmooth);
   std::vector<Line> edges = outlines(plane);
   if (edges.size() > segments / 2) edges.clear();
@@ -115,7 +128,7 @@ Curve logarithmic(const Curve& curve) {
 
 void draw_convergence(pugi::xml_node page, Frame frame, const Curve& curve) {
   const auto [lowest, highest] = std::ranges::minmax(curve.y);
-  Panel panel(page, frame, linear_axis({0, std::max(1.0, 1.03 * curve.x.back())}, frame.width / 1.2, "iteration", 1),
+  Panel panel(page, frame, horizontal_axis({0, std::max(1.0, 1.03 * curve.x.back())}, frame.width, "iteration", 1),
               decade_axis({lowest, highest}, curve.label));
   panel.grid();
   std::vector<Line> steps;
@@ -143,20 +156,22 @@ std::string draw(const FieldPicture& picture) {
   // The plots fill a table of two columns: one plane and the curve, or three planes and the curve.
   Frame room = planes == 1 ? fit({0, 0, 520, 340}, aspect_of(picture.planes[0].field)) : Frame{0, 0, kCurveWidth, 260};
   room.height = std::max(room.height, kLeastHeight);
+  const Axis colours = vertical_axis(shared_range(picture.planes), room.height, picture.value_label);
+  const double bar_room = kBarRoom + label_width(colours);
   const auto cell = [&](std::size_t index) {
     const std::size_t row = index / 2;
-    return Frame{kLeftMargin + static_cast<double>(index % 2) * (room.width + kBarRoom + kLeftMargin),
+    return Frame{kLeftMargin + static_cast<double>(index % 2) * (room.width + bar_room + kLeftMargin),
                  kTopMargin + static_cast<double>(row) * (room.height + kRowGap), room.width, room.height};
   };
   Frame curve_frame = cell(planes);
   curve_frame.width = kCurveWidth;
-  const double width = planes > 1        ? cell(1).right() + kBarRoom
-                       : curve.x.empty() ? cell(0).right() + kBarRoom
+  const double width = planes > 1        ? cell(1).right() + bar_room
+                       : curve.x.empty() ? cell(0).right() + bar_room
                                          : curve_frame.right() + 28;
 
   pugi::xml_document document;
   const pugi::xml_node page = start_page(document, width, curve_frame.bottom() + kBottomMargin, picture.title);
-  const Axis colours = linear_axis(shared_range(picture.planes), room.height * 1.4, picture.value_label);
+
   for (std::size_t i = 0; i < planes; ++i)
     draw_plane(page, cell(i), picture.planes[i], colours, kMostSegments / planes);
   if (!curve.x.empty()) draw_convergence(page, curve_frame, curve);
@@ -166,18 +181,19 @@ std::string draw(const FieldPicture& picture) {
 std::string draw(const MatrixPicture& picture) {
   const Frame frame = fit({kLeftMargin, kTopMargin, 440, 440}, picture.columns / picture.rows);
   const double bar_height = std::max(frame.height, kLeastHeight);
+  const Axis colours = vertical_axis(finite_range(picture.blocks), bar_height, picture.value_label);
   const Frame placed{frame.left, kTopMargin + (bar_height - frame.height) / 2, frame.width, frame.height};
 
   pugi::xml_document document;
-  const pugi::xml_node page =
-      start_page(document, kLeftMargin + 440 + kBarRoom + 24, kTopMargin + bar_height + kBottomMargin, picture.title);
+  const pugi::xml_node page = start_page(document, kLeftMargin + 440 + kBarRoom + label_width(colours),
+                                         kTopMargin + bar_height + kBottomMargin, picture.title);
   // An entry is centred on its index, and row 0 is at the top.
-  Panel panel(page, placed, linear_axis({-0.5, picture.columns - 0.5}, placed.width / 1.4, "column", 1),
-              linear_axis({picture.rows - 0.5, -0.5}, placed.height, "row", 1));
-  const Interval range = finite_range(picture.blocks);
-  panel.image(image_url(picture.blocks, picture.blocks_across, range), Pixels::kSharp);
+  Panel panel(page, placed, horizontal_axis({-0.5, picture.columns - 0.5}, placed.width, "column", 1),
+              vertical_axis({picture.rows - 0.5, -0.5}, placed.height, "row", 1));
+
+  panel.image(image_url(picture.blocks, picture.blocks_across, colours.interval), Pixels::kSharp);
   panel.axes(picture.caption);
-  panel.colour_bar(linear_axis(range, bar_height, picture.value_label), bar_height);
+  panel.colour_bar(colours, bar_height);
   return xml_text(document);
 }
 

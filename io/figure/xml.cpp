@@ -1,6 +1,6 @@
 #include "io/figure/xml.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 #include <utility>
@@ -19,10 +19,16 @@ pugi::xml_node add_element(pugi::xml_node parent, const char* name, std::initial
   return element;
 }
 
+std::string printable(const std::string& text) {
+  std::wstring wide = pugi::as_wide(text);
+  std::erase_if(wide, [](wchar_t c) { return c < L' '; });
+  return pugi::as_utf8(wide);
+}
+
 std::string xml_text(pugi::xml_document& document) {
   document.prepend_child(pugi::node_comment).set_value(kSignature);
   std::ostringstream text;
-  document.save(text, " ", pugi::format_default | pugi::format_skip_control_chars);
+  document.save(text, " ");
   return std::move(text).str();
 }
 

@@ -18,6 +18,9 @@ struct XmlAttribute {
 pugi::xml_node add_element(pugi::xml_node parent, const char* name,
                            std::initializer_list<XmlAttribute> attributes = {});
 
+/// Without what XML cannot hold: control characters, and bytes that are not UTF-8.
+std::string printable(const std::string& text);
+
 /// The document as text, beginning with a comment that holds `kSignature`.
 std::string xml_text(pugi::xml_document& document);
 

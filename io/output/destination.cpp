@@ -118,6 +118,23 @@ void Destination::rescue_if_blocked(Role role) const {
   throw RunError("it " + why + ". This run's result is in " + rescued.string());
 }
 
+/// The files beside an old output go first, so that a kill never leaves them beside a new one.
+void Destination::replace(Role role) const {
+  std::vector<Role> outdated;
+  for (const Role beside : {Role::kXdmf, Role::kFigure, Role::kTrace}) {
+    if (role == Role::kOutput && !is_input(beside) && halotile_wrote(names_[beside], beside))
+      outdated.push_back(beside);
+  }
+  const auto aside = [&](Role beside) { return temporary(beside) += ".old"; };
+  std::error_code ignored;
+  for (const Role beside : outdated) fs::rename(names_[beside], aside(beside), ignored);
+  std::error_code error;
+  fs::rename(temporary(role), names_[role], error);
+  if (!error) return;
+  for (const Role beside : outdated) fs::rename(aside(beside), names_[beside], ignored);
+  throw RunError(error.message());
+}
+
 std::vector<Role> Destination::publish(std::vector<Role> roles) const {
   std::erase_if(roles, [&](Role role) { return !is_hdf5(role) && !objection(role).empty(); });
   if (roles.empty()) return {};
@@ -129,14 +146,15 @@ std::vector<Role> Destination::publish(std::vector<Role> roles) const {
   for (const Role role : roles) File::for_writing(temporary(role)).sync();
   if (is_hdf5(roles.front())) rescue_if_blocked(roles.front());
 
-  // While the old file is open, the rename does not wait for its space to be freed.
+  // While the old file is open, the renames do not wait for its space to be freed.
   const File old = File::pin(names_[roles.front()]);
-  if (roles.front() == Role::kOutput) {
-    for (const Role role : {Role::kXdmf, Role::kFigure, Role::kTrace}) {
-      if (!is_input(role) && halotile_wrote(names_[role], role)) fs::remove(names_[role]);
-    }
-  }
-  for (const Role role : roles) fs::rename(temporary(role), names_[role]);
+  replace(roles.front());
+  // The result is safe by now, so a file beside it that cannot take its name is only left out.
+  std::erase_if(roles, [&, first = roles.front()](Role role) {
+    std::error_code error;
+    if (role != first) fs::rename(temporary(role), names_[role], error);
+    return static_cast<bool>(error);
+  });
   sync_folder(folder_of(names_[Role::kOutput]));
   return roles;
 }

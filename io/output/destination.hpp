@@ -47,6 +47,7 @@ class Destination {
   [[nodiscard]] std::string objection(Role role) const;
   void check_space() const;
   void rescue_if_blocked(Role role) const;
+  void replace(Role role) const;
 
   OutputOptions options_;
   FileNames names_;

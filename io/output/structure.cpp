@@ -1,6 +1,6 @@
 #include "io/output/structure.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5_hl.h>
 
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "io/output/trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iterator>
 #include <set>

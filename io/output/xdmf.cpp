@@ -1,9 +1,13 @@
 #include "io/output/xdmf.hpp"
 
+#include "io/arrays/hdf5.hpp"
 #include "io/figure/xml.hpp"
 
 namespace halotile::io {
 namespace {
+
+/// XDMF parts a file's name from its dataset at a colon. A name that has one is read as raw bytes instead.
+bool has_colon(const std::string& name) { return name.find(':') != std::string::npos; }
 
 /// Slowest axis first, each size less `fewer`.
 std::string dimensions(const GridOutput& grid, std::size_t fewer) {
@@ -16,12 +20,22 @@ std::string dimensions(const GridOutput& grid, std::size_t fewer) {
 
 }  // namespace
 
-std::string xdmf_text(const GridOutput& grid, const std::string& output) {
+bool xdmf_can_name(const std::string& output, int compress) {
+  return printable(output) == output && (compress == 0 || !has_colon(output));
+}
+
+std::string xdmf_text(const GridOutput& grid, const std::filesystem::path& written, const std::string& output) {
   const auto add_data = [&](pugi::xml_node parent, const std::string& dataset, const std::string& sizes) {
+    pugi::xml_node item = add_element(parent, "DataItem",
+                                      {{"Format", has_colon(output) ? "Binary" : "HDF"},
+                                       {"NumberType", "Float"},
+                                       {"Precision", 8},
+                                       {"Dimensions", sizes}});
     // The "./" keeps a name's leading spaces from being trimmed.
-    add_element(parent, "DataItem",
-                {{"Format", "HDF"}, {"NumberType", "Float"}, {"Precision", 8}, {"Dimensions", sizes}})
-        .text() = ("./" + output + ":/" + dataset).c_str();
+    item.text() = ("./" + output + (has_colon(output) ? "" : ":/" + dataset)).c_str();
+    if (!has_colon(output)) return;
+    const haddr_t offset = H5Dget_offset(Handle(H5Dopen2(open_for_reading(written), dataset.c_str(), H5P_DEFAULT)));
+    item.append_attribute("Seek") = std::to_string(offset).c_str();
   };
   const bool solid = grid.coordinates.size() == kAxes;
   pugi::xml_document document;

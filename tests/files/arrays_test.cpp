@@ -1,6 +1,6 @@
 // Reading into any layout. The formats' many variants are tested from Python, against the programs that write them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 
