@@ -26,7 +26,7 @@ class Section:
 
 
 class Reference:
-    """The first section is the equation's own conductivity and source. Fluids must be boxes."""
+    """The first section is the equation's own conductivity and source. Fluids, and materials drawn into them, must be boxes."""
 
     def __init__(self, cells, low, high, periodic, sections):
         self.cells, self.low, self.periodic, self.sections = np.array(cells), np.array(low), periodic, sections
@@ -100,16 +100,19 @@ class Reference:
     def _end(self, node, other):
         """How much of the link an electrode takes, and how far its value there exceeds the node's."""
         depth, excess = 0, 0
-        for electrode in (s for s in self.sections if s.value and not s.faces):
-            if not electrode.inside(self._at(node)) or electrode.inside(self._at(other)):
+        on_seam = np.array(self.periodic) & (node == other) & (node % self.cells == 0)
+        electrodes = [s for s in self.sections if s.value and not s.faces]
+        for electrode, far in itertools.product(electrodes, self.corners):
+            start = np.where(on_seam, far * self.cells, node)
+            if not electrode.inside(self._at(start)) or electrode.inside(self._at(start + other - node)):
                 continue
             inner, outer = 0, 1
             for _ in range(45):
                 middle = (inner + outer) / 2
-                inside = electrode.inside(self._at(node + middle * (other - node)))
+                inside = electrode.inside(self._at(start + middle * (other - node)))
                 inner, outer = (middle, outer) if inside else (inner, middle)
             if inner >= max(depth, 1e-8):
-                surface = self._at(node + inner * (other - node))
+                surface = self._at(np.where(on_seam, 0, node) + inner * (other - node))
                 depth, excess = inner, electrode.value(surface, None) - self.u[self._number(node)]
         return depth, excess
 

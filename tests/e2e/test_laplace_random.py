@@ -74,7 +74,8 @@ class RandomJob:
         centre = self._cell_centre()
         # Large enough to hold a node.
         radii = (self.high - self.low) / self.cells * self.random.uniform(0.9, 1.2 + self.cells / 5)
-        if "transfer" in keys or self.random.random() < 0.4:
+        in_fluid = "conductivity" in keys and any(s.transfer and not s.faces for s in self.sections)
+        if "transfer" in keys or in_fluid or self.random.random() < 0.4:
             self.lines.append("box = " + ", ".join(f"{c - r}, {c + r}" for c, r in zip(centre, radii)))
             section = Section(name, inside=lambda position: all(abs(position - centre) <= radii))
         else:

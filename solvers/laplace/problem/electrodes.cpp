@@ -14,13 +14,13 @@ constexpr int kSurfaceSteps = 29;
 
 // A link, seen from one of its ends.
 struct LinkEnd {
-  Point lower;
+  Site lower;
   int axis;
   int end;
 
-  [[nodiscard]] Point node() const { return step(lower, axis, end); }
+  [[nodiscard]] Point node() const { return step(lower.cell, axis, end); }
   [[nodiscard]] Site at(double distance) const {
-    Site site{lower};
+    Site site = lower;
     site.within[axis] = end == 0 ? distance : 1 - distance;
     return site;
   }
@@ -42,7 +42,10 @@ std::optional<Cut> cut_of(const Scene& scene, std::span<const Label> electrodes,
   for (const int end : {0, 1}) {
     if (contact.holders[end] == 0) continue;
     for (const Label label : electrodes) {
-      const double depth = depth_in(scene.sampler, scene.model.rules[label], {lower, contact.axis, end});
+      double depth = 0;
+      scene.mesh.for_each_image(lower, contact.axis, [&](const Site& image) {
+        depth = std::max(depth, depth_in(scene.sampler, scene.model.rules[label], {image, contact.axis, end}));
+      });
       if (depth == 0 || depth < cut.depths[end]) continue;
       cut.depths[end] = depth;
       cut.electrodes[end] = label;
@@ -61,7 +64,7 @@ std::vector<Label> near_row(const Scene& scene, std::span<const Label> electrode
     const Box& nodes = scene.model.rules[label].parts[0].nodes;
     const auto within_a_cell = [&](int axis, Index index) {
       const Index at = scene.mesh.wrapped(axis, index);
-      return nodes[axis].contains(at) || nodes[axis].contains(at + 1);
+      return nodes[axis].contains(at) || nodes[axis].contains(at + 1) || (at == 0 && scene.mesh.periodic(axis));
     };
     return within_a_cell(1, y) && within_a_cell(2, z);
   });
@@ -83,7 +86,7 @@ bool hold_nodes_on_surfaces(const Scene& scene, const RowLists<Contact>& contact
   std::mutex mutex;
   for_each_row(scene.context, reach, [&](Index y, Index z, int /*thread*/) {
     for (const Contact& contact : contacts.row(y, z)) {
-      const LinkEnd link{{contact.x, y, z}, contact.axis, contact.holders[0] == 0 ? 0 : 1};
+      const LinkEnd link{{{contact.x, y, z}}, contact.axis, contact.holders[0] == 0 ? 0 : 1};
       const Label other = contact.holders[1 - link.end];
       const Rule& rule = scene.model.rules[other];
       const Point node = link.node();
@@ -116,11 +119,11 @@ RowLists<Cut> find_cuts(const Scene& scene, const RowLists<Contact>& contacts, c
       const Rule& electrode = scene.model.rules[label];
       add_number(list, label);
       add_variation(varies, electrode.where);
-      // At the ends of its box, the links across those ends are cut too.
+      // At the ends of its box and at the seam of a periodic axis, rows differ from those between.
       for (const int a : {1, 2}) {
         const Index at = scene.mesh.wrapped(a, a == 1 ? y : z);
         const Range& nodes = electrode.parts[0].nodes[a];
-        varies[a] = varies[a] || !nodes.contains(at) || !nodes.contains(at + 1);
+        varies[a] = varies[a] || at == 0 || !nodes.contains(at) || !nodes.contains(at + 1);
       }
     }
     add_position(list, varies, y, z);

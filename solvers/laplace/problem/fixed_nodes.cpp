@@ -10,16 +10,6 @@ namespace {
 
 using RangeVisitor = std::function<void(Range)>;
 
-// Calls `visit(site)` for the row of nodes, and for each row that repeats it at the far end of a periodic axis.
-template <class Visit>
-void for_each_image(const Mesh& mesh, Index y, Index z, const Visit& visit) {
-  const auto images = [&](int axis, Index index) { return Range{0, mesh.periodic(axis) && index == 0 ? 2 : 1}; };
-  for_each_point(Box::of({0, 1}, images(1, y), images(2, z)), [&](const Point& far) {
-    visit(Site{{0, far[1] == 1 ? mesh.cells()[1] - 1 : y, far[2] == 1 ? mesh.cells()[2] - 1 : z},
-               {0, static_cast<double>(far[1]), static_cast<double>(far[2])}});
-  });
-}
-
 bool has_row(const Part& part, const Site& image) {
   return contains_row(part.nodes, image.cell[1] + static_cast<Index>(image.within[1]),
                       image.cell[2] + static_cast<Index>(image.within[2]));
@@ -29,7 +19,7 @@ bool has_row(const Part& part, const Site& image) {
 void select_at_nodes(const Scene& scene, const Rule& rule, const Part& part, Range x, Index y, Index z,
                      const RangeVisitor& visit) {
   const Index cells = scene.mesh.cells()[0];
-  for_each_image(scene.mesh, y, z, [&](Site image) {
+  scene.mesh.for_each_image({0, y, z}, 0, [&](Site image) {
     if (!has_row(part, image)) return;
     scene.sampler.for_each_passing(rule, image, intersect(x, part.nodes[0]), visit);
     if (!scene.mesh.periodic(0) || !x.contains(0) || !part.nodes[0].contains(cells)) return;
@@ -64,7 +54,7 @@ RowTable<Label> paint_holders(const Scene& scene, std::span<const Label> labels,
       const Rule& rule = scene.model.rules[label];
       for (const Part& part : rule.parts) {
         bool touches = rule.drawn_by_cells;
-        for_each_image(scene.mesh, y, z, [&](const Site& image) { touches = touches || has_row(part, image); });
+        scene.mesh.for_each_image({0, y, z}, 0, [&](const Site& image) { touches = touches || has_row(part, image); });
         if (!touches) continue;
         list.push_back(&part);
         add_variation(varies, rule.where);

@@ -58,6 +58,22 @@ class Mesh {
   /// The four rows of cells round a row of nodes, as the cells at `node`'s x. In 2-D two rows come twice.
   [[nodiscard]] std::array<Point, 4> cell_rows_round(const Point& node) const;
 
+  /// Calls `visit(site)` for the node, and for each repeat of it at the far end of periodic axes other than `except`.
+  template <class Visit>
+  void for_each_image(const Point& node, int except, const Visit& visit) const {
+    Point images{1, 1, 1};
+    for (int a = 0; a < kAxes; ++a) images[a] += a != except && periodic(a) && node[a] == 0 ? 1 : 0;
+    for_each_point(Box::of_shape(images), [&](const Point& far) {
+      Site site{node};
+      for (int a = 0; a < kAxes; ++a) {
+        if (far[a] == 0) continue;
+        site.cell[a] = cells_[a] - 1;
+        site.within[a] = 1;
+      }
+      visit(site);
+    });
+  }
+
   /// The coordinates of points one cell apart, from `first` cells past the low end on.
   void coordinates(int axis, double first, std::span<double> values) const;
   [[nodiscard]] double coordinate(int axis, double in_cells) const;
