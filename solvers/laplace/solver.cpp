@@ -13,6 +13,7 @@
 #include "solvers/laplace/operator/residual.hpp"
 #include "solvers/laplace/problem/decomposition.hpp"
 #include "solvers/laplace/problem/floating.hpp"
+#include "solvers/laplace/problem/flows.hpp"
 #include "solvers/laplace/problem/results.hpp"
 
 namespace halotile::laplace {

@@ -154,3 +154,12 @@ def test_a_larger_net_source_is_refused(halotile, body):
 def test_a_run_without_any_flow_converges(halotile, body, method):
     _, u, _ = solve(halotile, body, [20, 15], f"--solver.method={method}")
     np.testing.assert_allclose(u[:, :10], 300, rtol=1e-9, equal_nan=False)
+
+
+@pytest.mark.parametrize("contrast", [1e6, 1e12])
+def test_flows_between_good_conductors_are_not_lost_in_rounding(halotile, contrast):
+    body = (f"[equation]\nconductivity = abs(x - 0.5) < 0.25 ? 1 : {contrast}\n"
+            + faces(xmin="value = 301", xmax="value = 300"))
+    results, _, _ = solve(halotile, body, [400, 8])
+    flow = 1 / (0.5 + 0.5 / contrast)
+    assert (results["flow_xmin"], results["flow_xmax"]) == pytest.approx((flow, -flow), rel=1e-7)

@@ -5,6 +5,7 @@ laplace_sources += files(
   'electrodes.cpp',
   'fixed_nodes.cpp',
   'floating.cpp',
+  'flows.cpp',
   'function.cpp',
   'materials.cpp',
   'mesh.cpp',

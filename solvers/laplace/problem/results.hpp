@@ -20,9 +20,6 @@ struct Solved {
 
 [[nodiscard]] Results results_of(const Solved& solved);
 
-/// Whether the flows and sources sum to zero, to 1e-6 of their sizes or as nearly as rounding allows.
-[[nodiscard]] bool flows_balance(const Solved& solved);
-
 /// A hash of the equations and the fixed values.
 [[nodiscard]] std::uint64_t fingerprint_of(const Solved& solved);
 
