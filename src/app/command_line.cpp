@@ -57,7 +57,8 @@ po::options_description options_of(Command command, Invocation& into) {
     add("quiet", po::bool_switch(&into.quiet), "print no summary, progress or hints; errors and JSON still appear");
   } else {
     add("ranks", positive("--ranks", into.ranks), "plan for N ranks (default: 1, or those of parallel.grid)");
-    add("threads", positive("--threads", into.threads), "each with N threads (default: as a run on this host would have)");
+    add("threads", positive("--threads", into.threads),
+        "each with N threads (default: as a run on this host would have)");
   }
   return options;
 }

@@ -28,9 +28,4 @@ app_lib = static_library('halotile_app',
 
 app_dep = declare_dependency(link_with: [app_lib, operand_lib], dependencies: app_libraries)
 app_sources = files('main.cpp')
-app_deps = [app_dep, laplace_dep, files_dep]
-if is_variable('matmul_dep')
-  app_deps += matmul_dep
-else
-  app_deps += declare_dependency(link_args: ['-no-pie', '-Wl,--unresolved-symbols=ignore-in-object-files'])
-endif
+app_deps = [app_dep, laplace_dep, matmul_dep, files_dep]

@@ -65,7 +65,7 @@ def test_a_failed_expectation_exits_4_and_keeps_the_output(halotile):
 
 def test_the_job_in_the_output_repeats_the_run_from_another_folder(halotile):
     job = halotile.root / "configs/voxel_sample.ini"
-    first = halotile.run(job, "--equation.conductivity=pore + 0.5", "--output.file=first.h5")
+    first = halotile.run(job, "--equation.initial=1 - x", "--output.file=first.h5")
     with h5py.File(halotile.folder / "first.h5") as output:
         again = halotile.write(output.attrs["job"], "else where/é 2.ini")
     assert halotile.run(again).results == first.results
