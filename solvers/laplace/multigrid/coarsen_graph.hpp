@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "solvers/laplace/multigrid/block.hpp"
+#include "solvers/laplace/multigrid/aggregator.hpp"
 #include "solvers/laplace/multigrid/coarsening.hpp"
 #include "solvers/laplace/multigrid/graph.hpp"
 
@@ -17,14 +17,14 @@ constexpr Parent kNoParent = -1;
 struct FineLevel {
   Box sites;
   std::function<void(const Box& sites, Block& block)> load;
-  std::function<Range(const Point& site)> ids_on;
-  Parent* parents = nullptr;  ///< by id; written for every owned one
-  /// Collective. Gives the parents of the nodes around the rank's box.
-  std::function<void()> share_parents;
+  Range ids;                  ///< that the rank stores, with those of the nodes around its box
+  TransferPlan ghost_plan;    ///< fills in those nodes of an array by id
+  Point strides{1, 0, 0};     ///< of such an array, for the plan
+  Parent* parents = nullptr;  ///< by id; all are written
 };
 
 /// Collective. The aggregates of a level's blocks, and the links between them.
-[[nodiscard]] Graph coarsen_to_graph(const Context& context, const FineLevel& fine, const Coarsening& coarsening,
+[[nodiscard]] Graph coarsen_to_graph(const Context& context, const FineLevel& fine, const Blocking& blocking,
                                      const Aggregator::Limits& limits);
 
 }  // namespace halotile::laplace

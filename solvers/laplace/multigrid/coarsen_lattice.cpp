@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "solvers/laplace/multigrid/aggregator.hpp"
 #include "solvers/laplace/multigrid/knob.hpp"
 #include "solvers/laplace/multigrid/lattice.hpp"
 #include "solvers/laplace/operator/row_exchange.hpp"
@@ -11,7 +12,7 @@ namespace halotile::laplace {
 namespace {
 
 // A lattice is so much faster than a graph that it pays to put up with a few poor aggregates.
-const Aggregator::Limits kLatticeLimits{.worst_quality = knob("LQ", 24), .most_nodes = 8};
+const Aggregator::Limits kLatticeLimits{.worst_quality = knob("LQ", 8), .most_nodes = 8};
 
 // What each block gives to the coarse level. A link's resistance is the sum of its two ends' shares.
 enum Quantity : std::uint8_t {
@@ -23,15 +24,21 @@ enum Quantity : std::uint8_t {
 };
 
 template <class T>
-std::array<T, kQuantities> quantities_of(const Aggregate& aggregate, double scale) {
+std::array<T, kQuantities> quantities_of(const Block& block, const Aggregator& aggregator, double scale) {
   std::array<T, kQuantities> values{};
-  const auto resistance = [&](double share, Direction side) {
-    return static_cast<T>(aggregate.outward[side] > 0 ? share / (scale * aggregate.outward[side]) : 0);
-  };
+  if (block.nodes.empty()) return values;
+  std::array<double, kNoDirection> stretched{};
+  for (int i = 0; i < std::ssize(block.nodes); ++i) {
+    for (const Block::Edge& edge : block.edges_of(i)) {
+      if (edge.inner != Block::kOutside) continue;
+      stretched[edge.heading] += edge.conductance / (0.5 + aggregator.stretches_of(i)[edge.heading]);
+    }
+  }
+  const auto resistance = [&](Direction side) { return static_cast<T>(stretched[side] > 0 ? 1 / (scale * stretched[side]) : 0); };
   for (int a = 0; a < kAxes; ++a) {
-    values[kLowShare + a] = resistance(aggregate.stretch[direction_of(a, 0)], direction_of(a, 0));
-    values[kHighShare + a] = resistance(1 + aggregate.stretch[direction_of(a, 1)], direction_of(a, 1));
-    values[kGroundAlong + a] = static_cast<T>(scale * aggregate.ground[a]);
+    values[kLowShare + a] = resistance(direction_of(a, 0));
+    values[kHighShare + a] = resistance(direction_of(a, 1));
+    values[kGroundAlong + a] = static_cast<T>(scale * aggregator.aggregates()[0].ground[a]);
     values[kGround] += values[kGroundAlong + a];
   }
   return values;
@@ -41,16 +48,15 @@ std::array<T, kQuantities> quantities_of(const Aggregate& aggregate, double scal
 template <class T>
 class RowCoarsener {
  public:
-  RowCoarsener(const LatticeBlocks<T>& fine, const Box& fine_owned, const Coarsening& coarsening, Index width)
-      : fine_(&fine), fine_owned_(fine_owned), coarsening_(&coarsening), unknown_(width) {
+  RowCoarsener(const LatticeBlocks<T>& fine, Index width) : fine_(&fine), unknown_(width) {
     for (std::vector<T>& row : values_) row.resize(width);
   }
 
   // False if a block needs more than one aggregate.
   bool coarsen(const Point& first_block) {
     const Index width = std::ssize(unknown_);
-    const Index factor = coarsening_->factor[0];
-    fine_->mark_changes(coarsening_->sites_of(first_block, fine_owned_), factor, changed_);
+    const Index factor = fine_->blocking().size[0];
+    fine_->mark_changes(fine_->sites_of(first_block), factor, changed_);
     // A block reads one site beyond each end, which `changed_` does not cover at the ends of the row.
     const auto repeats = [&](Index x) {
       if (x < 2 || x + 1 >= width) return false;
@@ -58,12 +64,12 @@ class RowCoarsener {
       return (marks[-1] | marks[0] | marks[1] | marks[factor]) == 0;
     };
     for (Index x = 0; x < width;) {
-      fine_->load(coarsening_->sites_of({first_block[0] + x, first_block[1], first_block[2]}, fine_owned_), {}, block_);
+      fine_->load(fine_->sites_of({first_block[0] + x, first_block[1], first_block[2]}), {}, block_);
       aggregator_.aggregate(block_);
       const auto aggregates = aggregator_.aggregates();
       if (aggregates.size() > 1) return false;
       const auto values =
-          quantities_of<T>(aggregates.empty() ? Aggregate{} : aggregates[0], coarse_scale(coarsening_->factor));
+          quantities_of<T>(block_, aggregator_, coarse_scale(fine_->blocking().size));
       Index end = x + 1;
       while (repeats(end)) ++end;
       for (int q = 0; q < kQuantities; ++q) std::fill(values_[q].begin() + x, values_[q].begin() + end, values[q]);
@@ -78,8 +84,7 @@ class RowCoarsener {
 
  private:
   const LatticeBlocks<T>* fine_;
-  Box fine_owned_;
-  const Coarsening* coarsening_;
+  
   Aggregator aggregator_{kLatticeLimits};
   Block block_;
   std::vector<std::uint8_t> changed_;
@@ -110,14 +115,13 @@ RowTable<T> links_from_shares(const Context& context, const NodeGrid& grid, int 
 }  // namespace
 
 template <class T>
-std::optional<Lattice<T>> coarsen_to_lattice(const Context& context, const LatticeBlocks<T>& fine,
-                                             const Box& fine_owned, const Coarsening& coarsening) {
-  const Box owned = coarsening.coarse.layout.box(context.rank());
+std::optional<Lattice<T>> coarsen_to_lattice(const Context& context, const LatticeBlocks<T>& fine) {
+  const Box owned = fine.blocking().coarse.layout.box(context.rank());
   const RowGroups groups(owned, [&](Index y, Index z, auto& list) {
-    fine.list_rows(coarsening.sites_of({owned[0].begin, y, z}, fine_owned), list);
+    fine.list_rows(fine.sites_of({owned[0].begin, y, z}), list);
   });
   Lattice<T> coarse;
-  coarse.grid = coarsening.coarse;
+  coarse.grid = fine.blocking().coarse;
   coarse.unknown = RowTable<std::uint8_t>(owned);
   std::array<RowTable<T>, kQuantities> tables;
   for (RowTable<T>& table : tables) table = RowTable<T>(owned);
@@ -125,7 +129,7 @@ std::optional<Lattice<T>> coarsen_to_lattice(const Context& context, const Latti
   std::vector<std::array<const void*, kQuantities + 1>> stored(groups.size());
   std::atomic<bool> splits = false;
   const auto coarsen_share = [&](Range share, int /*thread*/) {
-    RowCoarsener<T> row(fine, fine_owned, coarsening, owned[0].size());
+    RowCoarsener<T> row(fine, owned[0].size());
     for (Index group = share.begin; group < share.end && !splits; ++group) {
       if (!row.coarsen(groups.first(group))) splits = true;
       for (int q = 0; q < kQuantities; ++q) stored[group][q] = tables[q].intern(row.values(q));
@@ -145,9 +149,7 @@ std::optional<Lattice<T>> coarsen_to_lattice(const Context& context, const Latti
   return coarse;
 }
 
-template std::optional<Lattice<float>> coarsen_to_lattice(const Context&, const LatticeBlocks<float>&, const Box&,
-                                                          const Coarsening&);
-template std::optional<Lattice<double>> coarsen_to_lattice(const Context&, const LatticeBlocks<double>&, const Box&,
-                                                           const Coarsening&);
+template std::optional<Lattice<float>> coarsen_to_lattice(const Context&, const LatticeBlocks<float>&);
+template std::optional<Lattice<double>> coarsen_to_lattice(const Context&, const LatticeBlocks<double>&);
 
 }  // namespace halotile::laplace

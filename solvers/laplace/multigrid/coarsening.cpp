@@ -16,38 +16,60 @@ AxisSplit coarsened(const AxisSplit& fine, Index factor) {
   return AxisSplit::at(cuts);
 }
 
-}  // namespace
-
-Coarsening::Coarsening(const NodeGrid& fine, const Spacing& spacing) : coarse(fine), coarse_spacing(spacing) {
-  const Point shape = fine.layout.shape();
+// The links along each axis, over the strongest; none along an axis of one node.
+std::array<double, kAxes> relative_links(const Resolution& resolution) {
   double shortest = std::numeric_limits<double>::infinity();
   for (int a = 0; a < kAxes; ++a) {
-    if (shape[a] > 1) shortest = std::min(shortest, spacing[a]);
+    if (resolution.shape[a] > 1) shortest = std::min(shortest, resolution.spacing[a]);
   }
-  double all_links = 0;
-  double weakest_coarsened = 1;
-  for (int a = 0; a < kAxes; ++a) {
-    if (shape[a] == 1) continue;
-    const double link = std::pow(shortest / spacing[a], 2);
-    all_links += link;
-    if (link < 0.49) continue;  // halving the shortest axis alone brings this one nearer to it
-    factor[a] = 2;
-    coarse_spacing[a] *= 2;
-    weakest_coarsened = std::min(weakest_coarsened, link);
-  }
-  rough_from = weakest_coarsened / std::max(all_links, 2.0);
-  const Layout& layout = fine.layout;
-  coarse.layout = Layout({coarsened(layout.axis(0), factor[0]), coarsened(layout.axis(1), factor[1]),
-                          coarsened(layout.axis(2), factor[2])});
+  std::array<double, kAxes> links{};
+  for (int a = 0; a < kAxes; ++a) links[a] = resolution.shape[a] > 1 ? std::pow(shortest / resolution.spacing[a], 2) : 0;
+  return links;
 }
 
-Box Coarsening::sites_of(const Point& block, const Box& fine) const {
+// For a weaker axis, halving only the strongest brings the two nearer to each other.
+bool is_coarsened(double relative_link) { return relative_link > 0.49; }
+
+}  // namespace
+
+Point Resolution::factor() const {
+  const auto links = relative_links(*this);
+  return {is_coarsened(links[0]) ? 2 : 1, is_coarsened(links[1]) ? 2 : 1, is_coarsened(links[2]) ? 2 : 1};
+}
+
+Resolution Resolution::coarser() const {
+  const Point by = factor();
+  Resolution next;
+  for (int a = 0; a < kAxes; ++a) {
+    next.shape[a] = ceil_div(shape[a], by[a]);
+    next.spacing[a] = spacing[a] * static_cast<double>(by[a]);
+  }
+  return next;
+}
+
+double Resolution::rough_from() const {
+  double all = 0;
+  double weakest = 1;
+  for (const double link : relative_links(*this)) {
+    all += link;
+    if (is_coarsened(link)) weakest = std::min(weakest, link);
+  }
+  return weakest / std::max(all, 2.0);
+}
+
+Blocking::Blocking(const NodeGrid& fine, const Point& block_size) : size(block_size), coarse(fine) {
+  const Layout& layout = fine.layout;
+  coarse.layout =
+      Layout({coarsened(layout.axis(0), size[0]), coarsened(layout.axis(1), size[1]), coarsened(layout.axis(2), size[2])});
+}
+
+Box Blocking::sites_of(const Point& block, const Box& fine) const {
   Box sites;
-  for (int a = 0; a < kAxes; ++a) sites[a] = {block[a] * factor[a], std::min((block[a] + 1) * factor[a], fine[a].end)};
+  for (int a = 0; a < kAxes; ++a) sites[a] = {block[a] * size[a], std::min((block[a] + 1) * size[a], fine[a].end)};
   return sites;
 }
 
-NodeGrid settled(const NodeGrid& grid, Index nodes) {
+NodeGrid settled(const NodeGrid& grid, Index nodes, const Point& granule) {
   // With fewer nodes than this, a rank's messages take longer than its arithmetic.
   static const Index kFewestNodes = knob("FEWEST", 4096);
   const Point shape = grid.layout.shape();
@@ -59,8 +81,8 @@ NodeGrid settled(const NodeGrid& grid, Index nodes) {
     }
     parts[thinnest] = (parts[thinnest] + 1) / 2;
   }
-  if (parts == grid.layout.grid() && is_node_layout(grid.layout)) return grid;
-  return {node_layout(shape, parts), grid.dimensions, grid.periodic};
+  if (parts == grid.layout.grid() && is_cut_at(grid.layout, granule)) return grid;
+  return {node_layout(shape, parts, granule), grid.dimensions, grid.periodic};
 }
 
 std::vector<double> smoothing_weights(int sweeps, double rough_from) {

@@ -23,7 +23,7 @@ class DirectLevel final : public Level<T> {
       for (Index node = graph.nodes_on(site).begin; node < graph.nodes_on(site).end; ++node) {
         ground[node] = std::accumulate(graph.node(node).ground.begin(), graph.node(node).ground.end(), 0.0);
         for (const Graph::Edge& edge : graph.edges_of(node)) {
-          Point other = step(site, edge.direction);
+          Point other = step(site, edge.to_site);
           for (int a = 0; a < kAxes; ++a) other[a] = wrap(other[a], graph.sites()[a].end);
           row(node)[graph.nodes_on(other).begin + edge.slot] += edge.conductance;
         }

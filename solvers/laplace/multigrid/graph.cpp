@@ -96,25 +96,21 @@ Graph::Graph(const Context& context, NodeGrid grid, std::span<const Index> count
   ghost_plan_ = plan_ranges(halo, nodes_on_, nodes_on_);
 }
 
-void Graph::load(const Box& sites, Block& block) const {
+void Graph::load(const Box& sites, const Point& factor, Block& block) const {
   block.nodes.clear();
   block.edges.clear();
-  const Point first = sites.origin();
   for_each_point(sites, [&](const Point& site) {
     const Range on_site = nodes_on(site);
     for (Index id = on_site.begin; id < on_site.end; ++id) {
       if (nodes_[id].degree == 0) continue;
-      const auto first_edge = static_cast<int>(block.edges.size());
+      const Index first_edge = std::ssize(block.edges);
       for (const Edge& edge : edges_of(id)) {
-        const int inner = sites.contains(step(site, edge.direction)) ? 0 : Block::kOutside;
-        block.edges.push_back({edge.conductance, neighbour(site, edge), inner, edge.direction});
+        const int inner = sites.contains(step(site, edge.to_site)) ? 0 : Block::kOutside;
+        block.edges.push_back({edge.conductance, neighbour(site, edge), inner, edge.to_site, edge.heading});
       }
-      block.nodes.push_back({id,
-                             {static_cast<int>(site[0] - first[0]), static_cast<int>(site[1] - first[1]),
-                              static_cast<int>(site[2] - first[2])},
-                             nodes_[id].ground,
-                             first_edge,
-                             static_cast<int>(block.edges.size())});
+      Place place = nodes_[id].place;
+      for (int a = 0; a < kAxes; ++a) place[a] >>= factor[a] - 1;
+      block.nodes.push_back({id, place, nodes_[id].ground, first_edge, std::ssize(block.edges)});
     }
   });
   for (Block::Edge& edge : block.edges) {

@@ -17,12 +17,14 @@ class Graph {
  public:
   struct Edge {
     double conductance;
-    std::int32_t slot;  ///< the neighbour's place among the nodes of its site
-    Direction direction;
+    std::int32_t slot;  ///< the neighbour's number among the nodes of its site
+ Direction to_site;
+ Direction heading;  ///< see Block::Edge
   };
   struct Node {
     std::array<double, kAxes> ground;  ///< by the axis along which it lies
-    Index degree;
+    Place place;
+ std::int32_t degree;
   };
 
   /// Collective. `counts` has the number of nodes on each owned site, x fastest; `edges` has each node's in turn.
@@ -43,15 +45,14 @@ class Graph {
   [[nodiscard]] std::span<const Edge> edges_of(Index node) const {
     return {edges_.data() + first_edge_[node], edges_.data() + first_edge_[node + 1]};
   }
-  [[nodiscard]] std::span<Edge> edges_of(Index node) {
-    return {edges_.data() + first_edge_[node], edges_.data() + first_edge_[node + 1]};
-  }
+  
   [[nodiscard]] Index neighbour(const Point& site, const Edge& edge) const {
-    return nodes_on(step(site, edge.direction)).begin + edge.slot;
+    return nodes_on(step(site, edge.to_site)).begin + edge.slot;
   }
 
-  /// Reads the nodes of some sites. A node's id is its number. Nodes without an edge are left to the smoother.
-  void load(const Box& sites, Block& block) const;
+  /// Reads the nodes of some sites, for a level whose places are `factor` times as far apart. A node's id is its number.
+  /// Nodes without an edge are left out: the smoother solves for them.
+ void load(const Box& sites, const Point& factor, Block& block) const;
 
   struct Moved;
   /// Collective. The same graph on other ranks.
@@ -75,8 +76,8 @@ struct Graph::Moved {
 
 /// Calls `visit(site, thread)` for each site of the box. Each thread takes one stretch of sites, in order.
 template <class Visit>
-void for_each_site(const Context& context, const Box& box, const Visit& visit) {
-  constexpr Index kSitesWorthAThread = 256;
+void for_each_site(const Context& context, const Box& box, Index nodes_a_site, const Visit& visit) {
+ constexpr Index kNodesWorthAThread = 1024;
   const Point shape = box.shape();
   const auto visit_share = [&](Range share, int thread) {
     Point site{box[0].begin + share.begin % shape[0], box[1].begin + share.begin / shape[0] % shape[1],
@@ -86,7 +87,7 @@ void for_each_site(const Context& context, const Box& box, const Visit& visit) {
       for (int a = 0; a < kAxes && ++site[a] == box[a].end; ++a) site[a] = box[a].begin;
     }
   };
-  context.parallel_for(box.volume(), visit_share, kSitesWorthAThread);
+  context.parallel_for(box.volume(), visit_share, kNodesWorthAThread / std::max<Index>(nodes_a_site, 1));
 }
 
 }  // namespace halotile::laplace

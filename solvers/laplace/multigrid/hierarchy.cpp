@@ -13,16 +13,19 @@ namespace halotile::laplace {
 namespace {
 
 const Index kMostDirectNodes = knob("DIRECT", 100);
-const Index kFewestLatticeSites = knob("LATTICE", 100);
 const int kGraphSweeps = knob("GS", 3);
+const Aggregator::Limits kGraphLimits{.worst_quality = knob("GQ", 4), .most_nodes = static_cast<int>(knob("GN", 8))};
 // Aggregates that are no whole blocks leave smoother errors unseen than blocks do.
 const double kGraphRoughFrom = knob("GR", 0.25);
+// A grain that a block's face cuts stays two nodes, so a graph's blocks grow faster than its aggregates.
+constexpr Index kGraphBlockSites = 4;
+constexpr Point kGraphGranule{kGraphBlockSites, kGraphBlockSites, kGraphBlockSites};
 // A K-cycle doubles the work on all levels below it, so they must have shrunk by more than that since the last one.
-const double kShrinkPerKCycle = knob("K", 3);
+const double kShrinkPerKCycle = knob("K", 2.5);
 
 // What a graph level takes over from the one above.
 struct Descent {
-  Spacing spacing;
+  Resolution resolution;
   Index nodes_at_last_k_cycle;
   Aggregator::Limits limits;
 };
@@ -36,39 +39,35 @@ LevelPointer<T> graph_level(const Context& context, std::optional<Graph> graph, 
   if (knob("V", 0) && context.rank() == 0) std::fprintf(stderr, "graph %ld\n", nodes);
   if (nodes <= kMostDirectNodes) return std::make_unique<DirectLevel<T>>(*graph);
 
-  const bool k_cycle =
-      kShrinkPerKCycle * static_cast<double>(nodes) <= static_cast<double>(descent.nodes_at_last_k_cycle);
+  const bool k_cycle = kShrinkPerKCycle * static_cast<double>(nodes) <= static_cast<double>(descent.nodes_at_last_k_cycle);
   if (k_cycle) descent.nodes_at_last_k_cycle = nodes;
-  auto level =
-      std::make_unique<GraphLevel<T>>(context, *graph, smoothing_weights(kGraphSweeps, kGraphRoughFrom), k_cycle);
+  auto level = std::make_unique<GraphLevel<T>>(context, *graph, smoothing_weights(kGraphSweeps, kGraphRoughFrom), k_cycle);
 
-  const Coarsening coarsening(graph->grid(), descent.spacing);
+  const Point factor = descent.resolution.factor();
+  Point block_size{};
+  for (int a = 0; a < kAxes; ++a) block_size[a] = factor[a] > 1 ? kGraphBlockSites : 1;
   Buffer<Parent> parents(graph->nodes_with_ghosts());
-  const auto share_parents = [&] {
-    Exchange(context, graph->ghost_plan(), sizeof(Parent))
-        .run({parents.data(), {1, 0, 0}}, {parents.data(), {1, 0, 0}});
-  };
   Graph coarse = coarsen_to_graph(context,
                                   {.sites = graph->sites(),
-                                   .load = [&](const Box& sites, Block& block) { graph->load(sites, block); },
-                                   .ids_on = [&](const Point& site) { return graph->nodes_on(site); },
-                                   .parents = parents.data(),
-                                   .share_parents = share_parents},
-                                  coarsening, descent.limits);
+                                   .load = [&](const Box& sites, Block& block) { graph->load(sites, factor, block); },
+                                   .ids = {0, parents.size()},
+                                   .ghost_plan = graph->ghost_plan(),
+                                   .parents = parents.data()},
+                                  Blocking(graph->grid(), block_size), descent.limits);
   graph.reset();
 
   // Poorer aggregates are better than levels that hardly shrink, and they make sure that the levels end.
   if (4 * coarse.global_nodes() > 3 * nodes) {
     descent.limits = {2 * descent.limits.worst_quality, std::min(2 * descent.limits.most_nodes, 1 << 24)};
   }
-  descent.spacing = coarsening.coarse_spacing;
+  descent.resolution = descent.resolution.coarser();
   level->attach(place_graph<T>(context, std::move(coarse), descent), std::move(parents));
   return level;
 }
 
 template <class T>
 LevelPointer<T> place_graph(const Context& context, Graph graph, const Descent& descent) {
-  const NodeGrid grid = settled(graph.grid(), graph.global_nodes());
+  const NodeGrid grid = settled(graph.grid(), graph.global_nodes(), kGraphGranule);
   if (grid.layout == graph.grid().layout) return graph_level<T>(context, std::move(graph), descent);
   const Box here = line_of(graph.owned_nodes());
   Graph::Moved moved = Graph(std::move(graph)).moved(context, grid);
@@ -77,70 +76,61 @@ LevelPointer<T> place_graph(const Context& context, Graph graph, const Descent& 
 }
 
 template <class T>
-LevelPointer<T> place_lattice(const Context& context, const Lattice<T>& lattice, const Spacing& spacing);
+LevelPointer<T> place_lattice(const Context& context, const Lattice<T>& lattice, const Resolution& resolution);
 
 template <class T>
 typename LatticeLevel<T>::Coarser levels_below(const Context& context, const Lattice<T>& lattice,
-                                               const Coarsening& coarsening) {
+                                               const Resolution& resolution) {
   const NodeGrid& grid = lattice.grid;
-  const Box owned = grid.layout.box(context.rank());
-  const LatticeBlocks<T> blocks(context, lattice);
-  if (product(coarsening.coarse.layout.shape()) > kFewestLatticeSites) {
-    if (const auto coarse = coarsen_to_lattice(context, blocks, owned, coarsening)) {
-      return {place_lattice(context, *coarse, coarsening.coarse_spacing), coarsening.factor, std::nullopt};
+  const Blocking blocking(grid, resolution.factor());
+  const LatticeBlocks<T> blocks(context, lattice, blocking);
+  if (product(resolution.coarser().shape) > kMostDirectNodes) {
+    if (const auto coarse = coarsen_to_lattice(context, blocks)) {
+      return {place_lattice(context, *coarse, resolution.coarser()), blocking.size, std::nullopt};
     }
   }
 
   Array<Parent> parents(context, grid.layout, grid.halo(1));
-  const auto id_on = [&](const Point& site) {
-    const Index id = &parents.owned()[site] - parents.data();
-    return Range{id, id + 1};
-  };
-  const auto share_parents = [&] {
-    Exchange(context, plan_halo(context.rank(), grid.layout, parents.halo(), grid.periodic), sizeof(Parent))
-        .run(parents);
-  };
-  const Aggregator::Limits limits{knob("GQ", 10), static_cast<int>(knob("GN", 8))};
-  Graph graph =
-      coarsen_to_graph(context,
-                       {.sites = owned,
-                        .load = [&](const Box& sites, Block& block) { blocks.load(sites, parents.strides(), block); },
-                        .ids_on = id_on,
-                        .parents = parents.data(),
-                        .share_parents = share_parents},
-                       coarsening, limits);
-  const Descent descent{coarsening.coarse_spacing, static_cast<Index>(graph.global_nodes() * knob("K1", 1)), limits};
-  return {place_graph<T>(context, std::move(graph), descent), coarsening.factor, std::move(parents)};
+  const Point& strides = parents.strides();
+  const Index reach = dot(parents.halo(), strides);
+  const Index last = dot(parents.box().shape(), strides) - dot({1, 1, 1}, strides);
+  Graph graph = coarsen_to_graph(context,
+                                 {.sites = parents.box(),
+                                  .load = [&](const Box& sites, Block& block) { blocks.load(sites, strides, block); },
+                                  .ids = parents.box().empty() ? Range{} : Range{-reach, last + reach + 1},
+                                  .ghost_plan = plan_halo(context.rank(), grid.layout, parents.halo(), grid.periodic),
+                                  .strides = strides,
+                                  .parents = parents.data()},
+                                 blocking, kGraphLimits);
+  const Descent descent{resolution.coarser(), static_cast<Index>(knob("K1", 1) * product(resolution.shape)), kGraphLimits};
+  return {place_graph<T>(context, std::move(graph), descent), blocking.size, std::move(parents)};
 }
 
 template <class T>
 std::unique_ptr<LatticeLevel<T>> lattice_level(const Context& context, const Lattice<T>& lattice,
-                                               const Spacing& spacing, HaloMode mode) {
+                                               const Resolution& resolution, HaloMode mode) {
   if (knob("V", 0) && context.rank() == 0) std::fprintf(stderr, "lattice %ld\n", product(lattice.grid.layout.shape()));
-  const Coarsening coarsening(lattice.grid, spacing);
-  auto coarser = levels_below(context, lattice, coarsening);
-  const double rough_from =
-      coarser.parents ? std::min(coarsening.rough_from, kGraphRoughFrom) : coarsening.rough_from * knob("LR", 1);
-  return std::make_unique<LatticeLevel<T>>(
-      context, lattice, smoothing_weights(lattice.ground_along ? knob("CS", 4) : knob("LS", 4), rough_from), mode,
-      std::move(coarser));
+  auto coarser = levels_below(context, lattice, resolution);
+  const double rough_from = coarser.parents ? std::min(resolution.rough_from(), kGraphRoughFrom) : resolution.rough_from() * knob("LR", 1);
+  return std::make_unique<LatticeLevel<T>>(context, lattice, smoothing_weights(lattice.ground_along ? knob("CS", 4) : knob("LS", 4), rough_from), mode,
+                                           std::move(coarser));
 }
 
 template <class T>
-LevelPointer<T> place_lattice(const Context& context, const Lattice<T>& lattice, const Spacing& spacing) {
+LevelPointer<T> place_lattice(const Context& context, const Lattice<T>& lattice, const Resolution& resolution) {
   const Layout& layout = lattice.grid.layout;
-  const NodeGrid grid = settled(lattice.grid, product(layout.shape()));
-  if (grid.layout == layout) return lattice_level(context, lattice, spacing, HaloMode::kNonblocking);
+  const NodeGrid grid = settled(lattice.grid, product(layout.shape()), kNodeGranule);
+  if (grid.layout == layout) return lattice_level(context, lattice, resolution, HaloMode::kNonblocking);
   return std::make_unique<MovedLevel<T>>(
       context, layout.box(context.rank()), plan_redistribution(context.rank(), layout, grid.layout),
-      lattice_level(context, moved(context, lattice, grid), spacing, HaloMode::kNonblocking));
+      lattice_level(context, moved(context, lattice, grid), resolution, HaloMode::kNonblocking));
 }
 
 }  // namespace
 
 template <class T>
 std::unique_ptr<LatticeLevel<T>> build_levels(const Context& context, const System& system, HaloMode mode) {
-  return lattice_level(context, finest_lattice<T>(context, system), system.spacing, mode);
+  return lattice_level(context, finest_lattice<T>(context, system), {system.grid.layout.shape(), system.spacing}, mode);
 }
 
 template std::unique_ptr<LatticeLevel<float>> build_levels(const Context&, const System&, HaloMode);

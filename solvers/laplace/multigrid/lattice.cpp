@@ -49,8 +49,7 @@ Lattice<T> moved(const Context& context, const Lattice<T>& lattice, const NodeGr
 }
 
 template <class T>
-LatticeBlocks<T>::LatticeBlocks(const Context& context, const Lattice<T>& lattice)
-    : lattice_(&lattice),
+LatticeBlocks<T>::LatticeBlocks(const Context& context, const Lattice<T>& lattice, const Blocking& blocking) : lattice_(&lattice), blocking_(&blocking),
       dimensions_(lattice.grid.dimensions),
       owned_(lattice.unknown.owned()),
       unknown_(with_halo(context, lattice.unknown, lattice.grid, lattice.grid.halo(1))) {
@@ -124,41 +123,35 @@ std::array<double, kAxes> LatticeBlocks<T>::own_ground(const Point& site) const 
 template <class T>
 void LatticeBlocks<T>::load(const Box& sites, const Point& strides, Block& block) const {
   const Point first = sites.origin();
-  const Point shape = sites.shape();
-  const auto corner_number = [&](const Point& p) {
-    return p[0] - first[0] + 2 * (p[1] - first[1]) + 4 * (p[2] - first[2]);
-  };
-  std::array<int, 8> place{};
+  const auto corner_of = [&](const Point& p) { return p[0] - first[0] + 2 * (p[1] - first[1]) + 4 * (p[2] - first[2]); };
+  Place place{};
+  for (int a = 0; a < kAxes; ++a) place[a] = static_cast<std::int32_t>(first[a] >> (blocking_->size[a] - 1));
+  std::array<int, 8> number{};
   block.nodes.clear();
   block.edges.clear();
   for_each_point(sites, [&](const Point& site) {
     if (unknown_[site] == 0) return;
-    place[corner_number(site)] = static_cast<int>(block.nodes.size());
-    block.nodes.push_back({dot(site, strides) - dot(owned_.origin(), strides),
-                           {static_cast<int>(site[0] - first[0]), static_cast<int>(site[1] - first[1]),
-                            static_cast<int>(site[2] - first[2])},
-                           own_ground(site),
-                           0,
-                           0});
-  });
-  for (Block::Node& node : block.nodes) {
-    const Point site{first[0] + node.corner[0], first[1] + node.corner[1], first[2] + node.corner[2]};
-    node.first_edge = static_cast<int>(block.edges.size());
+    number[corner_of(site)] = static_cast<int>(block.nodes.size());
+    Block::Node node{dot(site, strides) - dot(owned_.origin(), strides), place, own_ground(site), std::ssize(block.edges), 0};
     for (int a = 0; a < dimensions_; ++a) {
       for (const int side : {0, 1}) {
-        const Point other = step(site, direction_of(a, side));
+        const Direction heading = direction_of(a, side);
+        const Point other = step(site, heading);
         const double conductance = link_[a][side == 0 ? other : site];
         if (conductance == 0) continue;
         if (unknown_[other] == 0) {
           node.ground[a] += conductance;
           continue;
         }
-        const bool inner = shape[a] == 2 && node.corner[a] != side;
-        block.edges.push_back({conductance, node.id + (2 * side - 1) * strides[a],
-                               inner ? place[corner_number(other)] : Block::kOutside, direction_of(a, side)});
+        const int inner = sites[a].contains(other[a]) ? static_cast<int>(corner_of(other)) : Block::kOutside;
+        block.edges.push_back({conductance, node.id + (2 * side - 1) * strides[a], inner, heading, heading});
       }
     }
-    node.last_edge = static_cast<int>(block.edges.size());
+    node.last_edge = std::ssize(block.edges);
+    block.nodes.push_back(node);
+  });
+  for (Block::Edge& edge : block.edges) {
+    if (edge.inner != Block::kOutside) edge.inner = number[edge.inner];
   }
 }
 

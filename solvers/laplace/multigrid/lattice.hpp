@@ -30,15 +30,18 @@ template <class T>
 template <class T>
 class LatticeBlocks {
  public:
-  /// Collective. The lattice must outlive it.
-  LatticeBlocks(const Context& context, const Lattice<T>& lattice);
+  /// Collective. The lattice and the blocking must outlive it.
+  LatticeBlocks(const Context& context, const Lattice<T>& lattice, const Blocking& blocking);
+
+  [[nodiscard]] const Blocking& blocking() const { return *blocking_; }
+  [[nodiscard]] Box sites_of(const Point& block) const { return blocking_->sites_of(block, owned_); }
 
   /// The stored rows that the blocks of one row are read from; null where a block lacks a row of sites.
   void list_rows(const Box& sites, std::vector<const void*>& list) const;
   /// For each x of the rank's box, whether any of those rows differs from `distance` sites before.
   void mark_changes(const Box& sites, Index distance, std::vector<std::uint8_t>& changed) const;
 
-  /// A node's id is its place in an array with these strides, counted from the first owned node.
+  /// A node's id is its index in an array with these strides, counted from the first owned node.
   void load(const Box& sites, const Point& strides, Block& block) const;
 
  private:
@@ -47,6 +50,7 @@ class LatticeBlocks {
   [[nodiscard]] std::array<double, kAxes> own_ground(const Point& site) const;
 
   const Lattice<T>* lattice_;
+ const Blocking* blocking_;
   int dimensions_;
   Box owned_;
   std::array<RowTable<T>, kAxes> link_;
@@ -58,7 +62,6 @@ class LatticeBlocks {
 
 /// Collective. The next level, if every block of every rank makes a single aggregate.
 template <class T>
-[[nodiscard]] std::optional<Lattice<T>> coarsen_to_lattice(const Context& context, const LatticeBlocks<T>& fine,
-                                                           const Box& fine_owned, const Coarsening& coarsening);
+[[nodiscard]] std::optional<Lattice<T>> coarsen_to_lattice(const Context& context, const LatticeBlocks<T>& fine);
 
 }  // namespace halotile::laplace

@@ -58,13 +58,11 @@ Index Multigrid::memory_bytes(const NodeGrid& grid, const std::array<double, kAx
   Index bytes = outer.array(kDouble) + outer.array(kFloat) + outer.exchange(kFloat) + outer.row_pointers() +
                 distinct_rows((1 + copied_links) * outer.array(kDouble));
   NodeGrid level = grid;
-  for (Spacing level_spacing = spacing; product(level.layout.shape()) > 1;) {
+  for (Resolution resolution{grid.layout.shape(), spacing}; product(resolution.shape) > 1; resolution = resolution.coarser()) {
     const Footprints smoother(level, LatticeLevel<float>::depth_for(kLatticeSweeps));
     bytes += 3 * smoother.array(kFloat) + smoother.exchange(kFloat) + smoother.row_pointers() +
              distinct_rows((grid.dimensions + 1) * smoother.array(kFloat));
-    const Coarsening coarsening(level, level_spacing);
-    level = settled(coarsening.coarse, product(coarsening.coarse.layout.shape()));
-    level_spacing = coarsening.coarse_spacing;
+    level = settled(Blocking(level, resolution.factor()).coarse, product(resolution.coarser().shape), kNodeGranule);
   }
   return bytes;
 }

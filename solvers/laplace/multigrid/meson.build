@@ -1,5 +1,5 @@
 laplace_sources += files(
-  'block.cpp',
+  'aggregator.cpp',
   'coarsen_graph.cpp',
   'coarsen_lattice.cpp',
   'coarsening.cpp',

@@ -55,12 +55,13 @@ SlicedGraph<T>::SlicedGraph(const Context& context, const Graph& graph)
   const Index slices = ground_.size();
   for (Index node = 0; node < graph.owned_nodes(); ++node) {
     Index& width = first_column_[node / kSlice + 1];
-    width = std::max(width, graph.node(node).degree);
+    width = std::max<Index>(width, graph.node(node).degree);
   }
   for (Index slice = 0; slice < slices; ++slice) first_column_[slice + 1] += first_column_[slice];
   columns_ = Buffer<Column>(first_column_[slices]);
 
-  for_each_site(context, graph.sites(), [&](const Point& site, int /*thread*/) {
+  const Index nodes_a_site = graph.owned_nodes() / std::max<Index>(graph.sites().volume(), 1);
+for_each_site(context, graph.sites(), nodes_a_site, [&](const Point& site, int /*thread*/) {
     const Range nodes = graph.nodes_on(site);
     for (Index node = nodes.begin; node < nodes.end; ++node) {
       const Index slice = node / kSlice;

@@ -9,7 +9,7 @@
 namespace halotile::laplace {
 namespace {
 
-Index least_granule(int axis) { return axis == 0 ? kChunk : 2; }
+
 
 AxisSplit split_nodes(Index nodes, int parts, Index least) {
   // Cuts at multiples of a high power of two let several coarse levels keep them; this one costs at most 3% of balance.
@@ -31,18 +31,18 @@ Point NodeGrid::halo(Index depth) const {
   return halo;
 }
 
-Layout node_layout(const Point& nodes, const ProcessGrid& grid) {
+Layout node_layout(const Point& nodes, const ProcessGrid& grid, const Point& granule) {
   std::array<AxisSplit, kAxes> axes;
-  for (int a = 0; a < kAxes; ++a) axes[a] = split_nodes(nodes[a], grid[a], least_granule(a));
+  for (int a = 0; a < kAxes; ++a) axes[a] = split_nodes(nodes[a], grid[a], granule[a]);
   return Layout(axes);
 }
 
-bool is_node_layout(const Layout& layout) {
+bool is_cut_at(const Layout& layout, const Point& granule) {
   for (int a = 0; a < kAxes; ++a) {
     const AxisSplit& axis = layout.axis(a);
     for (int part = 0; part < axis.parts(); ++part) {
       const Index cut = axis.range(part).end;
-      if (cut != axis.extent() && cut % least_granule(a) != 0) return false;
+      if (cut != axis.extent() && cut % granule[a] != 0) return false;
     }
   }
   return true;

@@ -19,10 +19,12 @@ struct NodeGrid {
   [[nodiscard]] Point halo(Index depth) const;
 };
 
-/// Nearly equal boxes, cut between chunks along x and at even indices along y and z. Some may be empty.
-[[nodiscard]] Layout node_layout(const Point& nodes, const ProcessGrid& grid);
+/// Ranks' boxes are cut between chunks along x, and at even indices along y and z, where coarse levels are too.
+constexpr Point kNodeGranule{kChunk, 2, 2};
 
-/// Whether the layout's cuts are where `node_layout` allows them.
-[[nodiscard]] bool is_node_layout(const Layout& layout);
+/// Nearly equal boxes, cut at multiples of `granule`, which are powers of two. Some may be empty.
+[[nodiscard]] Layout node_layout(const Point& nodes, const ProcessGrid& grid, const Point& granule = kNodeGranule);
+
+[[nodiscard]] bool is_cut_at(const Layout& layout, const Point& granule);
 
 }  // namespace halotile::laplace
