@@ -1,7 +1,6 @@
 #include "solvers/laplace/multigrid/conjugate_gradients.hpp"
 
 #include <cmath>
-#include <cstdio>
 #include <type_traits>
 #include <vector>
 
@@ -38,8 +37,6 @@ class InPrecision final : public ConjugateGradients {
     const auto [z, slope, own_curvature, coupling] = precondition();
     // A good preconditioner makes these two nearly equal. Rounding noise on strong links inflates the second.
     const double least_agreement = std::is_same_v<T, float> ? knob("AGREE", 0.1) : 0;
-    if (knob("V", 0) > 1 && context_->rank() == 0)
-      std::fprintf(stderr, "  T%zu agree %.3f norm %.2e\n", sizeof(T), slope / own_curvature, norm_);
     if (!(slope > least_agreement * own_curvature && own_curvature > 0 && std::isfinite(slope))) return std::nullopt;
     const double beta =
         curvature_ > 0 && coupling * coupling < 0.99 * curvature_ * own_curvature ? -coupling / curvature_ : 0;

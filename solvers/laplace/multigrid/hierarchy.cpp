@@ -1,6 +1,5 @@
 #include "solvers/laplace/multigrid/hierarchy.hpp"
 
-#include <cstdio>
 #include <optional>
 #include <utility>
 
@@ -36,7 +35,6 @@ LevelPointer<T> place_graph(const Context& context, Graph graph, const Descent& 
 template <class T>
 LevelPointer<T> graph_level(const Context& context, std::optional<Graph> graph, Descent descent) {
   const Index nodes = graph->global_nodes();
-  if (knob("V", 0) && context.rank() == 0) std::fprintf(stderr, "graph %ld\n", nodes);
   if (nodes <= kMostDirectNodes) return std::make_unique<DirectLevel<T>>(*graph);
 
   const bool k_cycle = kShrinkPerKCycle * static_cast<double>(nodes) <= static_cast<double>(descent.nodes_at_last_k_cycle);
@@ -109,7 +107,6 @@ typename LatticeLevel<T>::Coarser levels_below(const Context& context, const Lat
 template <class T>
 std::unique_ptr<LatticeLevel<T>> lattice_level(const Context& context, const Lattice<T>& lattice,
                                                const Resolution& resolution, HaloMode mode) {
-  if (knob("V", 0) && context.rank() == 0) std::fprintf(stderr, "lattice %ld\n", product(lattice.grid.layout.shape()));
   auto coarser = levels_below(context, lattice, resolution);
   const double rough_from = coarser.parents ? std::min(resolution.rough_from(), kGraphRoughFrom) : resolution.rough_from() * knob("LR", 1);
   return std::make_unique<LatticeLevel<T>>(context, lattice, smoothing_weights(lattice.ground_along ? knob("CS", 4) : knob("LS", 4), rough_from), mode,

@@ -1,6 +1,5 @@
 #include "solvers/laplace/multigrid/multigrid.hpp"
 
-#include <cstdio>
 #include <limits>
 #include <optional>
 
@@ -47,9 +46,6 @@ Ending Multigrid::solve(Array<double>& u, const Options& options, Course& course
     convergence.iterate();
     const double measure = measure_of(convergence, options.stop, tolerance);
     course.history.push_back({++course.iterations, measure});
-    if (knob("V", 0) > 1 && engine_->context().rank() == 0)
-      std::fprintf(stderr, "%ld change %.2e error %.2e\n", course.iterations, convergence.change(),
-                   convergence.relative_error());
     outcome = verdict(convergence, measure <= tolerance, options, hooks);
     const bool goes_on = !outcome && course.iterations < max_iterations;
     if (goes_on && hooks.monitor({course.iterations, measure, tolerance}) == Next::kStop) outcome = Outcome::kStopped;
