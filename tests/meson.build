@@ -17,7 +17,7 @@ sessions = meson.current_build_dir() / 'sessions'
 
 # Each folder adds its doctest executables: mpi_suites += {'name': executable}.
 mpi_suites = {}
-foreach folder : ['core', 'collectives', 'sweep', 'laplace', 'matmul', 'job', 'files']
+foreach folder : ['core', 'collectives', 'sweep', 'multigrid', 'laplace', 'matmul', 'job', 'files']
   subdir(folder)
 endforeach
 

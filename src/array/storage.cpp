@@ -20,7 +20,8 @@ Storage Storage::of(const Point& owned_shape, const Point& halo, Index entry_byt
   // Long rows of a plane also collide when they start near the same offset in a page. In 3-D the padding costs more.
   const auto collides = [&](Index entries) {
     const Index bytes = entries * entry_bytes;
-    return bytes > kPageBytes / 2 && std::abs(bytes - round_down(bytes + kPageBytes / 2, kPageBytes)) < 4 * kCacheLineBytes;
+    return bytes > kPageBytes / 2 &&
+           std::abs(bytes - round_down(bytes + kPageBytes / 2, kPageBytes)) < 4 * kCacheLineBytes;
   };
   while (halo[2] == 0 && (collides(row) || collides(2 * row))) row += line;
   const Index plane = unaliased(row * (owned_shape[1] + 2 * halo[1]));
@@ -31,7 +32,6 @@ Storage Storage::of(const Point& owned_shape, const Point& halo, Index entry_byt
 }
 
 void touch_pages(const Context& context, void* data, Index bytes) {
-  
   constexpr Index kPagesWorthAThread = 512;
   auto* first = static_cast<std::byte*>(data);
   const auto touch = [&](Range pages, int /*thread*/) {

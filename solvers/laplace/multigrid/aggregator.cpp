@@ -130,7 +130,8 @@ Stretches Aggregator::stretches_at(const Block& block, int node) const {
 
   // A poor conductor that hangs on a good one is far from the centre whichever way its links leave.
   const double hanging = 1 - self.diagonal / members_[aggregates_[self.group].centre].diagonal;
-  const double least = hanging > 0 ? std::min(kHangingShare * hanging * hanging * (self.diagonal / tie - 1), kLongestStretch) : 0;
+  const double least =
+      hanging > 0 ? std::min(kHangingShare * hanging * hanging * (self.diagonal / tie - 1), kLongestStretch) : 0;
   stretches.fill(static_cast<float>(std::max(least, 0.0)));
   for (Direction heading = 0; heading < kNoDirection; ++heading) {
     if (to_centre[heading] == 0) continue;

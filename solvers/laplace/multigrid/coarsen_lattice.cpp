@@ -34,7 +34,9 @@ std::array<T, kQuantities> quantities_of(const Block& block, const Aggregator& a
       stretched[edge.heading] += edge.conductance / (0.5 + aggregator.stretches_of(i)[edge.heading]);
     }
   }
-  const auto resistance = [&](Direction side) { return static_cast<T>(stretched[side] > 0 ? 1 / (scale * stretched[side]) : 0); };
+  const auto resistance = [&](Direction side) {
+    return static_cast<T>(stretched[side] > 0 ? 1 / (scale * stretched[side]) : 0);
+  };
   for (int a = 0; a < kAxes; ++a) {
     values[kLowShare + a] = resistance(direction_of(a, 0));
     values[kHighShare + a] = resistance(direction_of(a, 1));
@@ -68,8 +70,7 @@ class RowCoarsener {
       aggregator_.aggregate(block_);
       const auto aggregates = aggregator_.aggregates();
       if (aggregates.size() > 1) return false;
-      const auto values =
-          quantities_of<T>(block_, aggregator_, coarse_scale(fine_->blocking().size));
+      const auto values = quantities_of<T>(block_, aggregator_, coarse_scale(fine_->blocking().size));
       Index end = x + 1;
       while (repeats(end)) ++end;
       for (int q = 0; q < kQuantities; ++q) std::fill(values_[q].begin() + x, values_[q].begin() + end, values[q]);
@@ -84,7 +85,7 @@ class RowCoarsener {
 
  private:
   const LatticeBlocks<T>* fine_;
-  
+
   Aggregator aggregator_{kLatticeLimits};
   Block block_;
   std::vector<std::uint8_t> changed_;

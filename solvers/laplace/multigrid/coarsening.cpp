@@ -23,7 +23,8 @@ std::array<double, kAxes> relative_links(const Resolution& resolution) {
     if (resolution.shape[a] > 1) shortest = std::min(shortest, resolution.spacing[a]);
   }
   std::array<double, kAxes> links{};
-  for (int a = 0; a < kAxes; ++a) links[a] = resolution.shape[a] > 1 ? std::pow(shortest / resolution.spacing[a], 2) : 0;
+  for (int a = 0; a < kAxes; ++a)
+    links[a] = resolution.shape[a] > 1 ? std::pow(shortest / resolution.spacing[a], 2) : 0;
   return links;
 }
 
@@ -59,8 +60,8 @@ double Resolution::rough_from() const {
 
 Blocking::Blocking(const NodeGrid& fine, const Point& block_size) : size(block_size), coarse(fine) {
   const Layout& layout = fine.layout;
-  coarse.layout =
-      Layout({coarsened(layout.axis(0), size[0]), coarsened(layout.axis(1), size[1]), coarsened(layout.axis(2), size[2])});
+  coarse.layout = Layout(
+      {coarsened(layout.axis(0), size[0]), coarsened(layout.axis(1), size[1]), coarsened(layout.axis(2), size[2])});
 }
 
 Box Blocking::sites_of(const Point& block, const Box& fine) const {

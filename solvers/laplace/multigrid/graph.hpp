@@ -18,13 +18,13 @@ class Graph {
   struct Edge {
     double conductance;
     std::int32_t slot;  ///< the neighbour's number among the nodes of its site
- Direction to_site;
- Direction heading;  ///< see Block::Edge
+    Direction to_site;
+    Direction heading;  ///< see Block::Edge
   };
   struct Node {
     std::array<double, kAxes> ground;  ///< by the axis along which it lies
     Place place;
- std::int32_t degree;
+    std::int32_t degree;
   };
 
   /// Collective. `counts` has the number of nodes on each owned site, x fastest; `edges` has each node's in turn.
@@ -45,14 +45,14 @@ class Graph {
   [[nodiscard]] std::span<const Edge> edges_of(Index node) const {
     return {edges_.data() + first_edge_[node], edges_.data() + first_edge_[node + 1]};
   }
-  
+
   [[nodiscard]] Index neighbour(const Point& site, const Edge& edge) const {
     return nodes_on(step(site, edge.to_site)).begin + edge.slot;
   }
 
-  /// Reads the nodes of some sites, for a level whose places are `factor` times as far apart. A node's id is its number.
-  /// Nodes without an edge are left out: the smoother solves for them.
- void load(const Box& sites, const Point& factor, Block& block) const;
+  /// Reads the nodes of some sites, for a level whose places are `factor` times as far apart. A node's id is its
+  /// number. Nodes without an edge are left out: the smoother solves for them.
+  void load(const Box& sites, const Point& factor, Block& block) const;
 
   struct Moved;
   /// Collective. The same graph on other ranks.
@@ -77,7 +77,7 @@ struct Graph::Moved {
 /// Calls `visit(site, thread)` for each site of the box. Each thread takes one stretch of sites, in order.
 template <class Visit>
 void for_each_site(const Context& context, const Box& box, Index nodes_a_site, const Visit& visit) {
- constexpr Index kNodesWorthAThread = 1024;
+  constexpr Index kNodesWorthAThread = 1024;
   const Point shape = box.shape();
   const auto visit_share = [&](Range share, int thread) {
     Point site{box[0].begin + share.begin % shape[0], box[1].begin + share.begin / shape[0] % shape[1],

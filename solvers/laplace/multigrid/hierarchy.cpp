@@ -37,9 +37,11 @@ LevelPointer<T> graph_level(const Context& context, std::optional<Graph> graph, 
   const Index nodes = graph->global_nodes();
   if (nodes <= kMostDirectNodes) return std::make_unique<DirectLevel<T>>(*graph);
 
-  const bool k_cycle = kShrinkPerKCycle * static_cast<double>(nodes) <= static_cast<double>(descent.nodes_at_last_k_cycle);
+  const bool k_cycle =
+      kShrinkPerKCycle * static_cast<double>(nodes) <= static_cast<double>(descent.nodes_at_last_k_cycle);
   if (k_cycle) descent.nodes_at_last_k_cycle = nodes;
-  auto level = std::make_unique<GraphLevel<T>>(context, *graph, smoothing_weights(kGraphSweeps, kGraphRoughFrom), k_cycle);
+  auto level =
+      std::make_unique<GraphLevel<T>>(context, *graph, smoothing_weights(kGraphSweeps, kGraphRoughFrom), k_cycle);
 
   const Point factor = descent.resolution.factor();
   Point block_size{};
@@ -100,7 +102,8 @@ typename LatticeLevel<T>::Coarser levels_below(const Context& context, const Lat
                                   .strides = strides,
                                   .parents = parents.data()},
                                  blocking, kGraphLimits);
-  const Descent descent{resolution.coarser(), static_cast<Index>(knob("K1", 1) * product(resolution.shape)), kGraphLimits};
+  const Descent descent{resolution.coarser(), static_cast<Index>(knob("K1", 1) * product(resolution.shape)),
+                        kGraphLimits};
   return {place_graph<T>(context, std::move(graph), descent), blocking.size, std::move(parents)};
 }
 
@@ -108,9 +111,11 @@ template <class T>
 std::unique_ptr<LatticeLevel<T>> lattice_level(const Context& context, const Lattice<T>& lattice,
                                                const Resolution& resolution, HaloMode mode) {
   auto coarser = levels_below(context, lattice, resolution);
-  const double rough_from = coarser.parents ? std::min(resolution.rough_from(), kGraphRoughFrom) : resolution.rough_from() * knob("LR", 1);
-  return std::make_unique<LatticeLevel<T>>(context, lattice, smoothing_weights(lattice.ground_along ? knob("CS", 4) : knob("LS", 4), rough_from), mode,
-                                           std::move(coarser));
+  const double rough_from =
+      coarser.parents ? std::min(resolution.rough_from(), kGraphRoughFrom) : resolution.rough_from() * knob("LR", 1);
+  return std::make_unique<LatticeLevel<T>>(
+      context, lattice, smoothing_weights(lattice.ground_along ? knob("CS", 4) : knob("LS", 4), rough_from), mode,
+      std::move(coarser));
 }
 
 template <class T>

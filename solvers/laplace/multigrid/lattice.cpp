@@ -49,7 +49,9 @@ Lattice<T> moved(const Context& context, const Lattice<T>& lattice, const NodeGr
 }
 
 template <class T>
-LatticeBlocks<T>::LatticeBlocks(const Context& context, const Lattice<T>& lattice, const Blocking& blocking) : lattice_(&lattice), blocking_(&blocking),
+LatticeBlocks<T>::LatticeBlocks(const Context& context, const Lattice<T>& lattice, const Blocking& blocking)
+    : lattice_(&lattice),
+      blocking_(&blocking),
       dimensions_(lattice.grid.dimensions),
       owned_(lattice.unknown.owned()),
       unknown_(with_halo(context, lattice.unknown, lattice.grid, lattice.grid.halo(1))) {
@@ -123,7 +125,9 @@ std::array<double, kAxes> LatticeBlocks<T>::own_ground(const Point& site) const 
 template <class T>
 void LatticeBlocks<T>::load(const Box& sites, const Point& strides, Block& block) const {
   const Point first = sites.origin();
-  const auto corner_of = [&](const Point& p) { return p[0] - first[0] + 2 * (p[1] - first[1]) + 4 * (p[2] - first[2]); };
+  const auto corner_of = [&](const Point& p) {
+    return p[0] - first[0] + 2 * (p[1] - first[1]) + 4 * (p[2] - first[2]);
+  };
   Place place{};
   for (int a = 0; a < kAxes; ++a) place[a] = static_cast<std::int32_t>(first[a] >> (blocking_->size[a] - 1));
   std::array<int, 8> number{};
@@ -132,7 +136,8 @@ void LatticeBlocks<T>::load(const Box& sites, const Point& strides, Block& block
   for_each_point(sites, [&](const Point& site) {
     if (unknown_[site] == 0) return;
     number[corner_of(site)] = static_cast<int>(block.nodes.size());
-    Block::Node node{dot(site, strides) - dot(owned_.origin(), strides), place, own_ground(site), std::ssize(block.edges), 0};
+    Block::Node node{dot(site, strides) - dot(owned_.origin(), strides), place, own_ground(site),
+                     std::ssize(block.edges), 0};
     for (int a = 0; a < dimensions_; ++a) {
       for (const int side : {0, 1}) {
         const Direction heading = direction_of(a, side);

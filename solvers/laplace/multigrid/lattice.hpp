@@ -50,7 +50,7 @@ class LatticeBlocks {
   [[nodiscard]] std::array<double, kAxes> own_ground(const Point& site) const;
 
   const Lattice<T>* lattice_;
- const Blocking* blocking_;
+  const Blocking* blocking_;
   int dimensions_;
   Box owned_;
   std::array<RowTable<T>, kAxes> link_;

@@ -58,7 +58,8 @@ Index Multigrid::memory_bytes(const NodeGrid& grid, const std::array<double, kAx
   Index bytes = outer.array(kDouble) + outer.array(kFloat) + outer.exchange(kFloat) + outer.row_pointers() +
                 distinct_rows((1 + copied_links) * outer.array(kDouble));
   NodeGrid level = grid;
-  for (Resolution resolution{grid.layout.shape(), spacing}; product(resolution.shape) > 1; resolution = resolution.coarser()) {
+  for (Resolution resolution{grid.layout.shape(), spacing}; product(resolution.shape) > 1;
+       resolution = resolution.coarser()) {
     const Footprints smoother(level, LatticeLevel<float>::depth_for(kLatticeSweeps));
     bytes += 3 * smoother.array(kFloat) + smoother.exchange(kFloat) + smoother.row_pointers() +
              distinct_rows((grid.dimensions + 1) * smoother.array(kFloat));

@@ -61,7 +61,7 @@ SlicedGraph<T>::SlicedGraph(const Context& context, const Graph& graph)
   columns_ = Buffer<Column>(first_column_[slices]);
 
   const Index nodes_a_site = graph.owned_nodes() / std::max<Index>(graph.sites().volume(), 1);
-for_each_site(context, graph.sites(), nodes_a_site, [&](const Point& site, int /*thread*/) {
+  for_each_site(context, graph.sites(), nodes_a_site, [&](const Point& site, int /*thread*/) {
     const Range nodes = graph.nodes_on(site);
     for (Index node = nodes.begin; node < nodes.end; ++node) {
       const Index slice = node / kSlice;

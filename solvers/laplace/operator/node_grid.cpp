@@ -9,8 +9,6 @@
 namespace halotile::laplace {
 namespace {
 
-
-
 AxisSplit split_nodes(Index nodes, int parts, Index least) {
   // Cuts at multiples of a high power of two let several coarse levels keep them; this one costs at most 3% of balance.
   const auto affordable = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(nodes / parts / 32)));
