@@ -65,6 +65,8 @@ class Solver {
   /// Measures what a Jacobi solve left out of its report: the residual and, unless the sweeps were only counted or
   /// ended early, the error, which costs about half a multigrid solve.
   void complete(Report& report);
+  /// Frees multigrid's levels, which the next solve builds again.
+  void release_work_space();
 
   // These keep the set-up, keep u as the next first guess, and count iterations from 0 again.
   /// Replaces `problem.source`.

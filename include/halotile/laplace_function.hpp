@@ -33,6 +33,11 @@ struct Points {
   double z = 0;
   /// fields[f][i] is the function's f-th field at the i-th point.
   std::span<const double* const> fields;
+
+  /// The points' coordinates along an axis: one for each point, or one for all.
+  [[nodiscard]] std::span<const double> along(int axis) const {
+    return axis == 0 ? x : std::span(axis == 1 ? &y : &z, 1);
+  }
 };
 
 /// A function of position, made from a constant, a callable (x, y, z), a Field, or a routine that fills a row.

@@ -60,10 +60,12 @@ Plan plan(const Problem& problem, const Options& options, int ranks, int /*threa
 
   const TableSize held = estimate_tables(model, grid);
   const Position& spacing = model.mesh.spacing();
-  plan.memory_bytes = held.bytes +
-                      Storage::of(plan.largest_block, grid.halo(depth), sizeof(double)).size * Index{sizeof(double)} +
-                      (jacobi ? jacobi_memory_bytes(grid, spacing, held.distinct, options)
-                              : Multigrid::memory_bytes(grid, spacing, held.distinct));
+  // Jacobi has freed its arrays by the time that multigrid measures its error.
+  const bool uses_multigrid = !jacobi || options.stop != Stop::kCount;
+  const Index method_bytes = std::max(jacobi ? jacobi_memory_bytes(grid, spacing, held.distinct, options) : 0,
+                                      uses_multigrid ? Multigrid::memory_bytes(grid, spacing, held.distinct) : 0);
+  const Index u_bytes = Storage::of(plan.largest_block, grid.halo(depth), sizeof(double)).size * Index{sizeof(double)};
+  plan.memory_bytes = held.bytes + u_bytes + method_bytes;
   return plan;
 }
 

@@ -67,6 +67,8 @@ class Solver::State {
     });
   }
 
+  void release_work_space() { multigrid_.reset(); }
+
   // `choose` names the rule.
   void set_drive(const std::function<Label(const Model&)>& choose, const Function& drive) {
     context_.collectively([&] { model_.set_drive(choose(model_), drive); });
@@ -205,6 +207,8 @@ Solver::~Solver() = default;
 Report Solver::solve(const Monitor& monitor) { return state_->solve(monitor); }
 
 void Solver::complete(Report& report) { state_->complete(report); }
+
+void Solver::release_work_space() { state_->release_work_space(); }
 
 void Solver::set_source(const Function& source) {
   state_->set_drive([](const Model&) { return Label{0}; }, source);
