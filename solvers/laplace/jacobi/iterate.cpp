@@ -33,6 +33,13 @@ Array<double> allocate(const Context& context, const Layout& layout, const Point
 
 }  // namespace
 
+Index best_block(const NodeGrid& grid) {
+  if (grid.dimensions == 2) return 64;
+  // A grid that stays in cache saves no traffic with a long block, and its threads trade more planes.
+  constexpr Index kNodesInCache = Index{1} << 19;
+  return product(grid.layout.shape()) <= kNodesInCache ? 8 : 16;
+}
+
 Iterate::Iterate(const Context& context, const System& system, const Options& options, Array<double>& u, Index& sweeps)
     : context_(&context),
       system_(&system),
@@ -40,7 +47,7 @@ Iterate::Iterate(const Context& context, const System& system, const Options& op
       u_(&u),
       sweeps_(&sweeps),
       depth_(jacobi_depth(system.grid, options)),
-      weights_(options.halo_depth > 0 ? depth_ : best_block(system.grid.dimensions), options.weight.value_or(1)),
+      weights_(options.halo_depth > 0 ? depth_ : best_block(system.grid), options.weight.value_or(1)),
       stencil_(context, system, depth_),
       rhs_(with_halo(context, system.rhs, system.grid, system.grid.halo(depth_))),
       sweeper_(context, stencil_, depth_, options.halo) {
@@ -63,7 +70,7 @@ Change Iterate::run(Index sweeps, bool measure) {
   for (Index left = sweeps; left > 0; left -= block()) {
     const Pass<double> pass{.weights = std::span(weights_).first(std::min(left, block())),
                             .measure = measure && left <= block()};
-    change = sweeper_.run(pass, rhs_, *u_, spare_);
+    change = sweeper_.run(pass, rhs_rows_, *u_, spare_);
   }
   return change;
 }

@@ -12,13 +12,16 @@
 namespace halotile::laplace {
 
 /// The sweeps that tiles go through while they are in cache, unless the halo allows fewer.
-[[nodiscard]] constexpr Index best_block(int dimensions) { return dimensions == 2 ? 64 : 16; }
+[[nodiscard]] Index best_block(const NodeGrid& grid);
 
 /// Jacobi's current u and its sweep number, with what the stopping rules do to them. Every call is collective.
 class Iterate {
  public:
   /// The system, u and the counter must outlive it.
   Iterate(const Context& context, const System& system, const Options& options, Array<double>& u, Index& sweeps);
+  Iterate(const Iterate&) = delete;
+  Iterate& operator=(const Iterate&) = delete;
+  ~Iterate() = default;
 
   [[nodiscard]] Index sweeps() const { return *sweeps_; }
   /// The sweeps that are done fastest together.
@@ -49,6 +52,7 @@ class Iterate {
   std::vector<double> weights_;
   Stencil<double> stencil_;
   RowTable<double> rhs_;
+  RightHandSide<double> rhs_rows_{rhs_};
   Sweeper<double> sweeper_;
   Array<double> spare_;
   Array<double> kept_;

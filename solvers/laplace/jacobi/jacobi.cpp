@@ -98,12 +98,13 @@ Point largest_box(const Layout& layout) {
 
 Index jacobi_depth(const NodeGrid& grid, const Options& options) {
   if (options.halo_depth > 0) return std::min<Index>(options.halo_depth, kMostLag);
-  // Sweeps repeat the work of the neighbours in the halo: on each axis, the depth over the box's length.
-  constexpr Index kLengthPerDepth = 8;
-  Index depth = best_block(grid.dimensions);
+  // In the halo, sweeps repeat the neighbours' work: a share of up to the depth over the box's length on each axis.
+  const int axes = int{grid.has_neighbours(0)} + int{grid.has_neighbours(1)} + int{grid.has_neighbours(2)};
+  const Index length_per_depth = Index{4} * axes;
+  Index depth = best_block(grid);
   for (int a = 0; a < grid.dimensions; ++a) {
     const Index length = grid.layout.axis(a).extent() / grid.layout.axis(a).parts();
-    if (grid.has_neighbours(a)) depth = std::clamp<Index>(length / kLengthPerDepth, 1, depth);
+    if (grid.has_neighbours(a)) depth = std::clamp<Index>(length / length_per_depth, 1, depth);
   }
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(depth)));
 }

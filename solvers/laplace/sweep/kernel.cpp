@@ -1,7 +1,6 @@
 #include "solvers/laplace/sweep/kernel.hpp"
 
 #include <array>
-#include <limits>
 #include <type_traits>
 
 #include "solvers/laplace/sweep/tiling.hpp"
@@ -12,33 +11,11 @@
 // It must follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "solvers/laplace/sweep/cover-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace halotile::laplace::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-// Calls `visit.at(x)` for vectors that cover at least a vector's worth of nodes. All but the first and the last are
-// aligned; those two overlap the others, which is harmless because no sweep reads what it writes.
-template <class D, class Visitor>
-HWY_INLINE void cover(D d, Range xs, Visitor& visit) {
-  const auto lanes = static_cast<Index>(hn::Lanes(d));
-  const Index last = xs.end - lanes;
-  visit.at(xs.begin);
-  Index x = (xs.begin + lanes) & -lanes;
-  if constexpr (requires { visit.along_row(x, last); }) {
-    visit.along_row(x, last);
-  } else {
-    for (; x < last; x += lanes) visit.at(x);
-  }
-  if (last > xs.begin) visit.at(last);
-}
-
-template <class T>
-Index offset_of(const Sweep<T>& sweep, Index y, Index z) {
-  const Box& owned = sweep.stencil->owned();
-  return (y - owned[1].begin) * sweep.strides[1] + (z - owned[2].begin) * sweep.strides[2];
-}
 
 // What a loop is compiled for.
 struct Variant {
@@ -73,7 +50,7 @@ class Relaxation {
   }
 
   HWY_INLINE void move_to(const Sweep<T>& sweep, Index y, Index z) {
-    const Index offset = offset_of(sweep, y, z);
+    const Index offset = sweep.offset(y, z);
     from_ = sweep.from + offset;
     to_ = sweep.to + offset;
     if constexpr (!kVariant.bare) {
@@ -96,7 +73,12 @@ class Relaxation {
   {
     V east[kVariant.lines];
     HWY_UNROLL(4)
-    for (int l = 0; l < kVariant.lines; ++l) east[l] = load(node(l, x) + 1 - hn::Lanes(D()));
+    for (int l = 0; l < kVariant.lines; ++l) {
+      // Only its last two lanes count, and what lies further west may be another thread's to write.
+      const V west = load(node(l, x) - 1);
+      east[l] = hn::ConcatLowerLower(D(), west, west);
+      if constexpr (sizeof(T) == 4) east[l] = hn::Shuffle1032(east[l]);
+    }
     for (; x < end; x += hn::Lanes(D())) {
       V values[kVariant.lines];
       HWY_UNROLL(4)
@@ -194,7 +176,7 @@ HWY_INLINE void relax_runs(const Sweep<T>& sweep, const Box& rows, bool bare) {
     if (run.x.begin >= rows[0].end) break;
     const Box patch = Box::of(intersect(run.x, rows[0]), rows[1], rows[2]);
     if (patch[0].empty()) continue;
-    if (patch[0].size() < static_cast<Index>(hn::Lanes(hn::ScalableTag<T>()))) {
+    if (!fills_a_vector<T>(patch)) {
       relax_patch<hn::CappedTag<T, 1>, Variant{kDimensions, Form::kGeneral}>(sweep, row, patch);
     } else if (run.form == Form::kGeneral && bare) {
       relax_lines<Variant{kDimensions, Form::kGeneral, std::is_same_v<T, double>}>(sweep, row, patch);
@@ -208,17 +190,6 @@ HWY_INLINE void relax_runs(const Sweep<T>& sweep, const Box& rows, bool bare) {
       relax_lines<Variant{kDimensions, Form::kUnit, false, kLines}>(sweep, row, patch);
     }
   }
-}
-
-template <class T>
-HWY_INLINE bool is_bare(const Sweep<T>& sweep, const Box& rows) {
-  if (sweep.weight != 1) return false;
-  for (Index z = rows[2].begin; z < rows[2].end; ++z) {
-    for (Index y = rows[1].begin; y < rows[1].end; ++y) {
-      if (!sweep.rhs->known_zero(y, z)) return false;
-    }
-  }
-  return true;
 }
 
 // Finds the rows that have one StencilRow, in two planes at a time.
@@ -235,7 +206,7 @@ void relax_box(const Sweep<T>& sweep, const Box& box) {
       const Index planes = lower == upper ? top - z + 1 : 1;
       for (Index first = z; first <= top; first += planes) {
         const Box rows = Box::of(box[0], ys, {first, first + planes});
-        relax_runs<kDimensions>(sweep, rows, is_bare(sweep, rows));
+        relax_runs<kDimensions>(sweep, rows, sweep.weight == 1 && sweep.rhs->known_zero(rows));
       }
       y = ys.end;
     }
@@ -263,46 +234,10 @@ void start_box(D d, const Sweep<T>& sweep, const Box& box) {
   for (Index z = box[2].begin; z < box[2].end; ++z) {
     for (Index y = box[1].begin; y < box[1].end; ++y) {
       FirstSweep<D> first{sweep.stencil->row(y, z).inverse_diagonal, sweep.rhs->row(y, z),
-                          sweep.to + offset_of(sweep, y, z), sweep.weight};
+                          sweep.to + sweep.offset(y, z), sweep.weight};
       cover(d, box[0], first);
     }
   }
-}
-
-template <class D, class T = hn::TFromD<D>>
-struct Gauge {
-  const T* from;
-  const T* to;
-  hn::Vec<D> change;
-  hn::Vec<D> value;
-  hn::Vec<D> poison;  // Max may drop a NaN
-
-  HWY_INLINE void at(Index x) {
-    const auto fresh = hn::LoadU(D(), to + x);
-    const auto difference = hn::Sub(fresh, hn::LoadU(D(), from + x));
-    change = hn::Max(change, hn::Abs(difference));
-    value = hn::Max(value, hn::Abs(fresh));
-    poison = hn::Or(poison, hn::Mul(difference, hn::Zero(D())));
-  }
-};
-
-template <class D, class T>
-Change gauge_box(D d, const Sweep<T>& sweep, const Box& box) {
-  Gauge<D> gauge{nullptr, nullptr, hn::Zero(d), hn::Zero(d), hn::Zero(d)};
-  for (Index z = box[2].begin; z < box[2].end; ++z) {
-    for (Index y = box[1].begin; y < box[1].end; ++y) {
-      gauge.from = sweep.from + offset_of(sweep, y, z);
-      gauge.to = sweep.to + offset_of(sweep, y, z);
-      cover(d, box[0], gauge);
-    }
-  }
-  if (!hn::AllFalse(d, hn::IsNaN(gauge.poison))) return {std::numeric_limits<double>::infinity(), 0};
-  return {hn::GetLane(hn::MaxOfLanes(d, gauge.change)), hn::GetLane(hn::MaxOfLanes(d, gauge.value))};
-}
-
-template <class T>
-bool fills_a_vector(const Box& box) {
-  return box[0].size() >= static_cast<Index>(hn::Lanes(hn::ScalableTag<T>()));
 }
 
 template <class T>
@@ -314,17 +249,9 @@ void sweep_any(const Sweep<T>& sweep, const Box& box) {
   }
 }
 
-template <class T>
-Change measure_any(const Sweep<T>& sweep, const Box& box) {
-  return fills_a_vector<T>(box) ? gauge_box(hn::ScalableTag<T>(), sweep, box)
-                                : gauge_box(hn::CappedTag<T, 1>(), sweep, box);
-}
-
 // Highway dispatches only to plain functions.
 void sweep_floats(const Sweep<float>& sweep, const Box& box) { sweep_any(sweep, box); }
 void sweep_doubles(const Sweep<double>& sweep, const Box& box) { sweep_any(sweep, box); }
-Change measure_floats(const Sweep<float>& sweep, const Box& box) { return measure_any(sweep, box); }
-Change measure_doubles(const Sweep<double>& sweep, const Box& box) { return measure_any(sweep, box); }
 
 }  // namespace
 }  // namespace halotile::laplace::HWY_NAMESPACE
@@ -336,30 +263,14 @@ namespace {
 
 HWY_EXPORT(sweep_floats);
 HWY_EXPORT(sweep_doubles);
-HWY_EXPORT(measure_floats);
-HWY_EXPORT(measure_doubles);
-
-Box from_first_owned_x(Box box, const Box& owned) {
-  box[0] = {box[0].begin - owned[0].begin, box[0].end - owned[0].begin};
-  return box;
-}
-
 }  // namespace
 
 void sweep_box(const Sweep<float>& sweep, const Box& box) {
-  HWY_DYNAMIC_DISPATCH(sweep_floats)(sweep, from_first_owned_x(box, sweep.stencil->owned()));
+  HWY_DYNAMIC_DISPATCH(sweep_floats)(sweep, sweep.local(box));
 }
 
 void sweep_box(const Sweep<double>& sweep, const Box& box) {
-  HWY_DYNAMIC_DISPATCH(sweep_doubles)(sweep, from_first_owned_x(box, sweep.stencil->owned()));
-}
-
-Change measure_change(const Sweep<float>& sweep, const Box& box) {
-  return HWY_DYNAMIC_DISPATCH(measure_floats)(sweep, from_first_owned_x(box, sweep.stencil->owned()));
-}
-
-Change measure_change(const Sweep<double>& sweep, const Box& box) {
-  return HWY_DYNAMIC_DISPATCH(measure_doubles)(sweep, from_first_owned_x(box, sweep.stencil->owned()));
+  HWY_DYNAMIC_DISPATCH(sweep_doubles)(sweep, sweep.local(box));
 }
 
 }  // namespace halotile::laplace

@@ -14,7 +14,9 @@ template <class T>
 class RightHandSide {
  public:
   // NOLINTBEGIN(google-explicit-constructor): it stands for either kind of argument
-  RightHandSide(const RowTable<T>& table) : table_(&table) {}
+  RightHandSide(const RowTable<T>& table) : table_(&table) {
+    all_zero_ = table.box().empty() || known_zero(table.box());
+  }
   RightHandSide(const Array<T>& array) : array_(array.owned()) {}
   // NOLINTEND(google-explicit-constructor)
 
@@ -22,11 +24,21 @@ class RightHandSide {
   [[nodiscard]] const T* row(Index y, Index z) const {
     return table_ != nullptr ? table_->row(y, z) : array_.at(array_.box[0].begin, y, z);
   }
-  [[nodiscard]] bool known_zero(Index y, Index z) const { return table_ != nullptr && table_->is_zero(y, z); }
+  /// Whether the box's rows are zero, as far as that shows without reading them.
+  [[nodiscard]] bool known_zero(const Box& rows) const {
+    if (all_zero_ || table_ == nullptr) return all_zero_;
+    for (Index z = rows[2].begin; z < rows[2].end; ++z) {
+      for (Index y = rows[1].begin; y < rows[1].end; ++y) {
+        if (!table_->is_zero(y, z)) return false;
+      }
+    }
+    return true;
+  }
 
  private:
   const RowTable<T>* table_ = nullptr;
   View<const T> array_;
+  bool all_zero_ = false;
 };
 
 /// At each unknown node, to = (1 - weight) from + weight (rhs + the neighbours in `from`, times their links) /
@@ -39,25 +51,21 @@ struct Sweep {
   T* to;
   Point strides;
   T weight;
+
+  /// From the first owned entry to the row's entry at the first owned x.
+  [[nodiscard]] Index offset(Index y, Index z) const {
+    return (y - stencil->owned()[1].begin) * strides[1] + (z - stencil->owned()[2].begin) * strides[2];
+  }
+  /// With x counted from the first owned node, as in a Run.
+  [[nodiscard]] Box local(Box box) const {
+    const Index first = stencil->owned()[0].begin;
+    box[0] = {box[0].begin - first, box[0].end - first};
+    return box;
+  }
 };
 
 /// The bits of a node's new value do not depend on the box. Any other node keeps its value, if both arrays agree on it.
 void sweep_box(const Sweep<float>& sweep, const Box& box);
 void sweep_box(const Sweep<double>& sweep, const Box& box);
-
-/// How far a sweep moved the nodes.
-struct Change {
-  double largest = 0;        ///< infinite if a value is not finite
-  double largest_value = 0;  ///< the size of the new values, which sets their rounding error
-
-  void include(const Change& other) {
-    largest = std::max(largest, other.largest);
-    largest_value = std::max(largest_value, other.largest_value);
-  }
-};
-
-/// For a box that `sweep_box` has just done, not from zero.
-[[nodiscard]] Change measure_change(const Sweep<float>& sweep, const Box& box);
-[[nodiscard]] Change measure_change(const Sweep<double>& sweep, const Box& box);
 
 }  // namespace halotile::laplace

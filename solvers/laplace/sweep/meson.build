@@ -1,1 +1,1 @@
-laplace_sources += files('kernel.cpp', 'pair_kernel.cpp', 'schedule.cpp', 'sweeper.cpp', 'tiling.cpp')
+laplace_sources += files('change.cpp', 'kernel.cpp', 'pair_kernel.cpp', 'schedule.cpp', 'sweeper.cpp', 'tiling.cpp')

@@ -94,9 +94,10 @@ constexpr Index kShortestPairedRow = 128;
 
 // The longest stretch within `xs` in which all the rows have the unit form and no right-hand side.
 Range bare_stretch(const Sweep<double>& sweep, Range xs, Range ys) {
+  if (!sweep.rhs->known_zero(Box::of(xs, ys))) return {};
   const RowGroups& groups = sweep.stencil->groups();
   for (Index y = ys.begin; y < ys.end; ++y) {
-    if (groups.of(y, 0) != groups.of(ys.begin, 0) || !sweep.rhs->known_zero(y, 0)) return {};
+    if (groups.of(y, 0) != groups.of(ys.begin, 0)) return {};
   }
   Range longest;
   for (const Run& run : sweep.stencil->row(ys.begin, 0).runs) {
@@ -112,17 +113,16 @@ bool sweep_pair(const Sweep<double>& first, const Box& first_box, const Sweep<do
   const Range ys = first_box[1];
   if (first.stencil->grid().dimensions != 2 || first.weight != 1 || second.weight != 1) return false;
   if (ys.size() % kTileRows != 0 || second_box[1] != Range{ys.begin - 1, ys.end - 1}) return false;
-  const Point origin = first.stencil->owned().origin();
-  const Range both = intersect(first_box[0], second_box[0]);
-  const Range bare = bare_stretch(first, {both.begin - origin[0], both.end - origin[0]}, {ys.begin - 1, ys.end});
+  const Range bare = bare_stretch(first, first.local(intersect(first_box, second_box))[0], {ys.begin - 1, ys.end});
   if (bare.size() < kShortestPairedRow || !HWY_DYNAMIC_DISPATCH(pairs_pay)()) return false;
 
   // Single sweeps do the ends, which are at least a vector wide.
-  const Index begin = origin[0] + round_up(bare.begin + kPairLanes, kPairLanes);
-  const Index end = origin[0] + round_down(bare.end - kPairLanes, kPairLanes);
+  const Index origin = first.stencil->owned()[0].begin;
+  const Index begin = origin + round_up(bare.begin + kPairLanes, kPairLanes);
+  const Index end = origin + round_down(bare.end - kPairLanes, kPairLanes);
   sweep_box(first, Box::of({first_box[0].begin, begin + kPairLanes}, ys));
   sweep_box(first, Box::of({end - 1, first_box[0].end}, ys));
-  const Index offset = begin - origin[0] + (ys.begin - origin[1]) * first.strides[1];
+  const Index offset = first.offset(ys.begin, 0) + begin - origin;
   HWY_DYNAMIC_DISPATCH(relax_pairs)(second.to + offset, first.to + offset, first.strides[1], end - begin, ys.size());
   sweep_box(second, Box::of({second_box[0].begin, begin}, second_box[1]));
   sweep_box(second, Box::of({end, second_box[0].end}, second_box[1]));

@@ -43,9 +43,10 @@ class BlockRun {
       for (std::size_t z = first; z < end; ++z) walk(zones[z], 0);
       return;
     }
-    // The whole team, even if some find no task: OpenMP runtimes are slow to change a team's size.
+    // The first thread makes the tasks, so that each thread tends to get the zones that it had in the last block.
+// The whole team, even if some find no task: OpenMP runtimes are slow to change a team's size.
 #pragma omp parallel num_threads(context_.threads())
-#pragma omp single nowait
+#pragma omp master
     for (std::size_t z = first; z < end; ++z) {
       const Zone* zone = &zones[z];
 #pragma omp task firstprivate(zone) depend(out : zone[0]) \

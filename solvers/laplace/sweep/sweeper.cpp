@@ -43,17 +43,6 @@ std::span<const Stage> front_within(std::span<const Stage> stages, Index depth) 
   return stages.first(count);
 }
 
-// Does the first two stages at once, if they are sweeps that suit it and nothing else reads the first one's values.
-template <class T>
-bool try_pair(std::span<const Stage> stages, const Sweep<T>* sweeps, const Box* boxes) {
-  if constexpr (std::is_same_v<T, double>) {
-    const auto is = [&](std::size_t s, Step step) { return s < stages.size() && stages[s].step == step; };
-    return is(0, Step::kSweep) && is(1, Step::kSweep) && !is(2, Step::kMeasure) &&
-           sweep_pair(sweeps[0], boxes[0], sweeps[1], boxes[1]);
-  }
-  return false;
-}
-
 AxisFlags axes_with_neighbours(const NodeGrid& grid) {
   AxisFlags axes{};
   for (int a = 0; a < grid.dimensions; ++a) axes[a] = grid.has_neighbours(a);
@@ -111,6 +100,45 @@ Index bytes_a_node(const Stencil<T>& stencil) {
 
 struct alignas(kCacheLineBytes) ChangeOfThread : Change {};
 
+// What a block does to each tile.
+template <class T>
+struct TileSteps {
+  const Pass<T>& pass;
+  std::span<const Stage> stages;
+  std::span<const Sweep<T>> sweeps;
+  View<T> input;
+  View<T> output;
+  std::span<ChangeOfThread> changes;
+
+  void operator()(std::span<const Box> boxes, int thread) const {
+    for (std::size_t s = 0; s < boxes.size(); ++s) {
+      if (boxes[s].empty()) continue;
+      if (did_pair(s, boxes)) {
+        ++s;
+      } else if (stages[s].sweeps()) {
+        sweep_box(sweeps[s], boxes[s]);
+      } else if (is(s, Step::kBefore)) {
+        pass.before(boxes[s], input, thread);
+      } else if (is(s, Step::kAfter)) {
+        pass.after(boxes[s], output, thread);
+      } else if constexpr (std::is_same_v<T, double>) {
+        changes[thread].include(measure_change(sweeps[s], boxes[s]));
+      }
+    }
+  }
+
+  [[nodiscard]] bool is(std::size_t s, Step step) const { return s < stages.size() && stages[s].step == step; }
+
+  // A pair keeps most of its first sweep's values to itself, so its second cannot be measured.
+  [[nodiscard]] bool did_pair(std::size_t s, std::span<const Box> boxes) const {
+    if constexpr (std::is_same_v<T, double>) {
+      return is(s, Step::kSweep) && is(s + 1, Step::kSweep) && !is(s + 2, Step::kMeasure) &&
+             sweep_pair(sweeps[s], boxes[s], sweeps[s + 1], boxes[s + 1]);
+    }
+    return false;
+  }
+};
+
 }  // namespace
 
 template <class T>
@@ -144,23 +172,8 @@ Change Sweeper<T>::run(const Pass<T>& pass, const RightHandSide<T>& rhs, Array<T
 
     const View<T> input = u.with_halo();
     if (sweeps.back().to != u.data()) std::swap(u, spare);
-    const View<T> output = u.with_halo();
-    run_block(*context_, block, [&](std::span<const Box> boxes, int thread) {
-      for (std::size_t s = 0; s < boxes.size(); ++s) {
-        if (boxes[s].empty()) continue;
-        if (stages[s].step == Step::kBefore) {
-          pass.before(boxes[s], input, thread);
-        } else if (stages[s].step == Step::kAfter) {
-          pass.after(boxes[s], output, thread);
-        } else if (stages[s].step == Step::kMeasure) {
-          changes[thread].include(measure_change(sweeps[s], boxes[s]));
-        } else if (!try_pair<T>(stages.subspan(s), &sweeps[s], &boxes[s])) {
-          sweep_box(sweeps[s], boxes[s]);
-        } else {
-          ++s;
-        }
-      }
-    });
+    const TileSteps<T> steps{pass, stages, sweeps, input, u.with_halo(), changes};
+    run_block(*context_, block, std::cref(steps));
   }
 
   Change change;

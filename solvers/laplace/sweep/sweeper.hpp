@@ -8,6 +8,7 @@
 #include "halotile/array.hpp"
 #include "halotile/context.hpp"
 #include "solvers/laplace/operator/stencil.hpp"
+#include "solvers/laplace/sweep/change.hpp"
 #include "solvers/laplace/sweep/kernel.hpp"
 #include "src/array/exchange.hpp"
 
@@ -22,7 +23,7 @@ struct Pass {
 
   std::span<const double> weights;  ///< one for each sweep, at least one
   bool from_zero = false;           ///< start as if u were zero, without reading it; then there is no `before`
-  bool measure = false;             ///< the change of the last sweep, which is not one from zero
+  bool measure = false;             ///< the last sweep's change; for double, and not for a sweep from zero
   /// May change the unknown nodes of the box before the first sweep reads them. The halo has been sent by then.
   Hook before{};
   /// May read the final values on the box grown by 1. Its corners lie at multiples of kChunk along x and of 2 along
