@@ -218,7 +218,7 @@ class ProductRun {
     const char* check = !report_.check ? "not checked" : report_.check->passed() ? "check passed" : "CHECK FAILED";
     summary_.headline = fmt::format("{}, by {} ({}): {}", statement_->headline(), algorithm, report_.arithmetic, check);
     const double terms = 1.0 * problem.m * problem.n * problem.k;
-    summary_.rate = fmt::format("{:.1f} GFLOP/s, counted as for the classical product",
+    summary_.rate = fmt::format("{:.4g} GFLOP/s, counted as for the classical product",
                                 1e-9 * matrices_->operations_a_term() * terms / summary_.seconds.solve);
     summary_.usage.process_grid = as_list(report_.grid);
     summary_.usage.idle_ranks = report_.idle_ranks;
