@@ -45,10 +45,9 @@ class Workspaces {
 struct ExpressionRows {
   void operator()(const laplace::Points& points, std::span<double> values) const {
     Workspaces::Workspace& workspace = workspaces->of_this_thread(slot, *expression);
-    const std::array<std::span<const double>, kAxes> axes{points.x, {&points.y, 1}, {&points.z, 1}};
     workspace.inputs.clear();
     for (const std::size_t source : sources) {
-      workspace.inputs.push_back(source < kAxes ? axes[source]
+      workspace.inputs.push_back(source < kAxes ? points.along(static_cast<int>(source))
                                                 : std::span(points.fields[source - kAxes], values.size()));
     }
     workspace.evaluator.evaluate(workspace.inputs, values);

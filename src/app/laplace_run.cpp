@@ -187,6 +187,7 @@ class LaplaceRun {
   }
 
   void write() {
+    solver_->release_work_space();  // Makes room for the fluxes and the figure.
     summary_.files = report_.converged() ? files_->write(answer(), {run_.job.document.text(), summary_.results})
                                          : std::vector{write_checkpoint()};
     if (run_.job.output.trace) summary_.files.push_back(files_->write_trace());
