@@ -53,7 +53,10 @@ class Cursor {
   bool accept_banner() {
     if (std::string_view(at_, end_).starts_with(kByteOrderMark)) at_ += kByteOrderMark.size();
     while (at_ != end_ && (is_blank(*at_) || is_line_end(*at_) || *at_ == '%')) ++at_;
-    return folded(word()) == "matrixmarket";
+    constexpr std::string_view kBanner = "matrixmarket";
+    if (folded(std::string_view(at_, end_).substr(0, kBanner.size())) != kBanner) return false;
+    at_ += kBanner.size();
+    return true;
   }
 
   template <class Value>
@@ -101,7 +104,7 @@ class Cursor {
     std::string text(word.substr(0, 40));
     std::ranges::replace_if(
         text, [](char c) { return c < ' ' || c > '~'; }, '?');
-    return "'" + text + "'";
+    return "'" + text + (word.starts_with(text) ? "'" : "' (? stands for a no-break space or other special character)");
   }
 
   void start_number() {

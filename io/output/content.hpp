@@ -42,6 +42,7 @@ struct GridOutput {
   std::vector<CellField> cell_fields{};
   /// Optional, for the figure's outlines. At each node, a number for the region of the cell whose lowest corner it is.
   MakeArray regions{};
+  bool write_u = true;  ///< the figure shows u either way
 };
 
 using AnyMatrix = std::variant<ArrayRef<const float>, ArrayRef<const double>, ArrayRef<const std::complex<float>>,

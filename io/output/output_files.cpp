@@ -114,7 +114,7 @@ std::vector<fs::path> OutputFiles::write(const GridOutput& grid, const Record& r
   };
   std::vector<fs::path> written = files.commit([&] {
     on_rank_zero(*context_, [&] { lay_out(files.temporary(), grid, record, options_.compress, std::nullopt); });
-    fill("u", grid.u);
+    if (grid.write_u) fill("u", grid.u);
     for (const CellField& field : grid.cell_fields) fill(field.name, field.make().cref());
     const std::string name = files.name().filename().string();
     if (xdmf_can_name(name, options_.compress))

@@ -171,7 +171,7 @@ void add_grid(Structure structure, const GridOutput& grid) {
                                              grid.length_unit));
   }
   structure.add_history(grid.history);
-  set_text(structure.add_array("u", number_type_of<double>(), nodes), "units", grid.unit);
+  if (grid.write_u) set_text(structure.add_array("u", number_type_of<double>(), nodes), "units", grid.unit);
   for (const CellField& field : grid.cell_fields) structure.add_array(field.name, number_type_of<double>(), cells);
 }
 

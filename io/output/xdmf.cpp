@@ -52,7 +52,7 @@ std::string xdmf_text(const GridOutput& grid, const std::filesystem::path& writt
     add_data(add_element(mesh, "Attribute", {{"Name", name}, {"AttributeType", "Scalar"}, {"Center", centre}}), name,
              sizes);
   };
-  add_field("u", "Node", dimensions(grid, 0));
+  if (grid.write_u) add_field("u", "Node", dimensions(grid, 0));
   for (const CellField& field : grid.cell_fields) add_field(field.name, "Cell", dimensions(grid, 1));
   return xml_text(document);
 }
