@@ -43,7 +43,7 @@ TEST_CASE("Matrix Market faults are named") {
   for (const auto& fault : std::vector<std::pair<std::string, std::string>>{
            {"sparse real general\n1 1\n", "expected array or coordinate"},
            {"array\xc2\xa0real general\n1 1\n", "no-break space"},
-{"array pattern general\n1 1\n", "needs the coordinate format"},
+           {"array pattern general\n1 1\n", "needs the coordinate format"},
            {"array real general\n% only comments\n", "cut off"},
            {"array real symmetric\n2 3\n", "must be square"},
            {"array real general\n2 2 4\n", "only rows and columns"},
