@@ -11,8 +11,8 @@ namespace halotile::laplace {
 
 /// Flexible conjugate gradients, preconditioned by multigrid. Every call is collective.
 ///
-/// u and the residual are doubles, and stay consistent whatever the search direction is. So the direction and the whole
-/// preconditioner can be floats, which halves their memory traffic and costs no accuracy.
+/// Only u need be double: the direction, the residual and the preconditioner can be floats, which halves their memory
+/// traffic, as long as the caller sets the residual anew from u each time the steps have shrunk a few thousand times.
 class ConjugateGradients {
  public:
   enum class Precision : std::uint8_t { kSingle, kDouble };

@@ -33,16 +33,17 @@ void Convergence::recompute_residual() {
   fill_halo(engine_->context(), engine_->system().grid, *u_);
   norm_ = engine_->method().set_residual(*u_, norm_);
   residual_ = Residual::kTrue;
+  unrefreshed_ = 0;
 }
 
 void Convergence::catch_up_residual() {
   if (residual_ != Residual::kOneStepBehind) return;
-  // The first, large steps leave rounding errors in the updated residual that later ones would never see.
-  constexpr double kRefreshBelow = 1e-4;
-  if (!refreshed_ && change_ <= kRefreshBelow * values_.size()) {
-    refreshed_ = true;
+  // Each step leaves rounding errors in the updated residual, which much smaller steps must not build on. But near the
+  // precision of u, the true residual is mostly noise, which on strong links would drown the rest.
+  constexpr double kRefreshAfter = 1e-4;
+  constexpr double kNegligible = 1e-9;
+  if (change_ <= kRefreshAfter * unrefreshed_ && unrefreshed_ > kNegligible * values_.size())
     return recompute_residual();
-  }
   norm_ = engine_->method().update_residual();
   residual_ = Residual::kUpdated;
 }
@@ -66,6 +67,7 @@ void Convergence::iterate() {
   }
   residual_ = Residual::kOneStepBehind;
   change_ = step->largest_change;
+  unrefreshed_ = std::max(unrefreshed_, change_);
   values_ = load_.fixed;
   values_.include(step->values);
   estimate_.add_step(change_);
@@ -101,7 +103,7 @@ double solve_for_error(Engine& engine, Array<double>& u) {
     size = step->values.size() + estimate.error();
     if (estimate.error() <= 0.1 * size) break;
   }
-  return size > 0 ? size / error_scale(values) : 0;
+  return size > 0 ? size / error_scale(values, size) : 0;
 }
 
 }  // namespace halotile::laplace

@@ -19,7 +19,7 @@ class Convergence {
 
   // NaN before the first iteration.
   [[nodiscard]] double change() const { return change_; }
-  [[nodiscard]] double relative_error() const { return error_ == 0 ? 0 : error_ / error_scale(values_); }
+  [[nodiscard]] double relative_error() const { return error_ == 0 ? 0 : error_ / error_scale(values_, error_); }
   /// As the iteration tracks it, but recomputed from u if it is at most `verify_below`.
   [[nodiscard]] double relative_residual(double verify_below);
 
@@ -38,7 +38,7 @@ class Convergence {
   Load load_;
   double norm_ = 0;
   Residual residual_ = Residual::kTrue;
-  bool refreshed_ = false;
+  double unrefreshed_ = 0;  // the largest step since the residual was true
   ErrorEstimate estimate_;
   Extremes values_;
   double change_ = std::numeric_limits<double>::quiet_NaN();

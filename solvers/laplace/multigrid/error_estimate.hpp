@@ -9,11 +9,10 @@
 
 namespace halotile::laplace {
 
-/// What errors are measured against: the range of u or, where u is constant but for rounding, its size.
-[[nodiscard]] inline double error_scale(const Extremes& values) {
-  constexpr double kConstant = 1e-13;
+/// What an error is measured against: the range of u or, where u is constant but for that error, its size.
+[[nodiscard]] inline double error_scale(const Extremes& values, double error) {
   const double range = values.high - values.low;
-  return range > kConstant * values.size() ? range : values.size();
+  return range > 3 * error ? range : values.size();
 }
 
 /// Estimates the largest error from the sizes of the steps: those to come add up like a geometric series.

@@ -6,7 +6,7 @@
 
 #include "solvers/laplace/multigrid/lattice.hpp"
 #include "solvers/laplace/operator/apply.hpp"
-#include "solvers/laplace/sweep/tiling.hpp"
+
 #include "src/comm/denormals.hpp"
 
 namespace halotile::laplace {
@@ -25,15 +25,6 @@ void add_parents(const T* __restrict coarse, Index factor, Range xs, T* __restri
     fine[2 * i + 1] += coarse[i];
   }
   if (xs.end % 2 == 1) fine[xs.end - 1] += coarse[xs.end / 2];
-}
-
-template <class T>
-void sum_children(const T* __restrict fine, Index factor, Index count, T scale, T* __restrict coarse) {
-  if (factor == 1) {
-    for (Index i = 0; i < count; ++i) coarse[i] = scale * fine[i];
-  } else {
-    for (Index i = 0; i < count; ++i) coarse[i] = scale * (fine[2 * i] + fine[2 * i + 1]);
-  }
 }
 
 }  // namespace
@@ -73,25 +64,9 @@ View<const T> LatticeLevel<T>::solve_then(const typename Pass<T>::Hook& after) {
 
 template <class T>
 void LatticeLevel<T>::restrict_residual(const Box& box, const View<const T>& u, const View<T>& coarse) const {
-  constexpr Index kPiece = 32 * kChunk;
-  alignas(kCacheLineBytes) std::array<T, kPiece> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  const Loop sum_rows = SumResidualRows<T>{&stencil_, rhs_.owned(), u, sums.data()};
-  const Point& factor = coarser_.factor;
-  const auto scale = static_cast<T>(coarse_scale(factor));
-  const Point shape = coarser_.parents ? Point{kPiece, 1, 1} : Point{kPiece, factor[1], factor[2]};
-  for_each_piece(box, shape, [&](const Box& piece) {
-    run_loop(sum_rows, piece);
-    const auto [x, y, z] = piece.origin();
-    if (coarser_.parents) {
-      const Parent* parents = coarser_.parents->owned().at(x, y, z);
-      for (Index i = 0; i < piece[0].size(); ++i) {
-        if (parents[i] != kNoParent) coarse.data[parents[i]] += sums[i];
-      }
-    } else {
-      sum_children(sums.data(), factor[0], (piece[0].size() + factor[0] - 1) >> (factor[0] - 1), scale,
-                   coarse.at(x >> (factor[0] - 1), y >> (factor[1] - 1), z >> (factor[2] - 1)));
-    }
-  });
+  const View<const Parent> parents = coarser_.parents ? coarser_.parents->owned() : View<const Parent>{};
+  const auto scale = static_cast<T>(coarse_scale(coarser_.factor));
+  run_loop(RestrictResidual<T>{&stencil_, rhs_.owned(), u, coarser_.factor, scale, parents, coarse}, box);
 }
 
 template <class T>

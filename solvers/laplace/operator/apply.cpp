@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "solvers/laplace/sweep/tiling.hpp"
 #include "src/comm/denormals.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -36,45 +37,45 @@ HWY_INLINE void store_as(hn::Vec<D> v, D d, T* values) {
   }
 }
 
-// The operator on one chunk of a row. Where it is uniform, its coefficients are loaded once.
+// The operator on some chunks of a row. Where it is uniform, its coefficients are loaded once.
 template <class D, int kDimensions, bool kUniform>
-class Chunk {
+class Chunks {
   using T = hn::TFromD<D>;
   using V = hn::Vec<D>;
 
  public:
-  HWY_INLINE Chunk(const StencilRow<T>& row, Range xs) : row_(&row), xs_(xs) {
+  HWY_INLINE Chunks(const StencilRow<T>& row, Range xs) : row_(&row), xs_(xs) {
     if constexpr (kUniform) {
       for (int a = 0; a < kDimensions; ++a) {
         lower_[a] = hn::Set(D(), row.lower[a][xs.begin]);
-        upper_[a] = hn::Set(D(), row.upper[a][xs.begin]);
+        upper_[a] = a == 0 ? lower_[0] : hn::Set(D(), row.upper[a][xs.begin]);
       }
       ground_ = hn::Set(D(), row.ground[xs.begin]);
     }
   }
 
+  static constexpr bool kWhole = kUniform;  // whether no chunk is cut short
+
+  [[nodiscard]] HWY_INLINE Range xs() const { return xs_; }
+
   template <class Visit>
   HWY_INLINE void for_each_vector(const Visit& visit) const {
-    const auto lanes = static_cast<Index>(hn::Lanes(D()));
-    const Index count = kUniform ? kChunk : xs_.size();
-    HWY_UNROLL(2)
-    for (Index i = 0; i < count; i += lanes) visit(xs_.begin + i);
+    for (Index x = xs_.begin; x < xs_.end; x += static_cast<Index>(hn::Lanes(D()))) visit(x);
   }
 
   // Differences come before the products: diagonal * u - neighbours would lose a weak link beside a strong one.
-  template <class U>
-  HWY_INLINE V apply(const U* values, const Point& strides, Index x) const {
-    const V centre = load_as(D(), values + x);
-    V sum = hn::Mul(coefficient(ground_, row_->ground, x), centre);
-    HWY_UNROLL(3)
-    for (int a = 0; a < kDimensions; ++a) {
-      const Index stride = a == 0 ? 1 : strides[a];
-      const V drop_below = hn::Sub(centre, load_as(D(), values + x - stride));
-      const V drop_above = hn::Sub(centre, load_as(D(), values + x + stride));
-      sum = hn::MulAdd(coefficient(lower_[a], row_->lower[a], x), drop_below, sum);
-      sum = hn::MulAdd(coefficient(upper_[a], row_->upper[a], x), drop_above, sum);
+  HWY_INLINE V apply(const T* values, const Point& strides, Index x) const {
+    const V centre = hn::LoadU(D(), values + x);
+    const auto drop_to = [&](Index offset) HWY_ATTR { return hn::Sub(centre, hn::LoadU(D(), values + x + offset)); };
+    V below = hn::Mul(coefficient(ground_, row_->ground, x), centre);
+    V above = hn::Mul(coefficient(upper_[0], row_->upper[0], x), drop_to(1));
+    below = hn::MulAdd(coefficient(lower_[0], row_->lower[0], x), drop_to(-1), below);
+    HWY_UNROLL(2)
+    for (int a = 1; a < kDimensions; ++a) {
+      below = hn::MulAdd(coefficient(lower_[a], row_->lower[a], x), drop_to(-strides[a]), below);
+      above = hn::MulAdd(coefficient(upper_[a], row_->upper[a], x), drop_to(strides[a]), above);
     }
-    return sum;
+    return hn::Add(below, above);
   }
 
   // `v` at the rank's own unknown nodes, and `otherwise` at the rest.
@@ -97,84 +98,186 @@ class Chunk {
   V ground_{};
 };
 
-// Calls `visit(chunk)` for the chunks of a row of the box that have unknown nodes. x counts from the first owned node.
+// Calls `visit(chunks)` for the chunks of one row that have unknown nodes. x counts from the first owned node.
 template <int kDimensions, class T, class Visit>
-HWY_INLINE void for_each_chunk(const Stencil<T>& stencil, const Box& box, Index y, Index z, const Visit& visit) {
+HWY_INLINE void for_each_form(const StencilRow<T>& row, Range xs, const Visit& visit) {
   using D = hn::ScalableTag<T>;
-  const StencilRow<T>& row = stencil.row(y, z);
-  const Index first = stencil.owned()[0].begin;
-  for (Index x = box[0].begin - first, end = box[0].end - first; x < end; x += kChunk) {
-    const Form form = row.chunks[x / kChunk];
-    const Range xs{x, std::min(x + kChunk, end)};
-    if (form == Form::kGeneral) {
-      visit(Chunk<D, kDimensions, false>(row, xs));
-    } else if (form != Form::kNone) {
-      visit(Chunk<D, kDimensions, true>(row, xs));
+  for (const Run& run : row.chunks) {
+    const Range part = intersect(run.x, xs);
+    if (part.empty()) continue;
+    if (run.form == Form::kGeneral) {
+      visit(Chunks<D, kDimensions, false>(row, part));
+    } else {
+      visit(Chunks<D, kDimensions, true>(row, part));
     }
   }
 }
 
-template <int kDimensions, class V, class T>
-HWY_INLINE void run_row(const UpdateResidual<V, T>& loop, const Box& box, Index y, Index z) {
+// The rows that a loop takes together: a piece of the rows of one granule. x counts from the first owned node.
+struct Piece {
+  static constexpr Index kWidth = 32 * kChunk;
+
+  Index first_owned;
+  Range xs;
+  Box rows;
+
+  template <class Visit>
+  HWY_INLINE void for_each_row(const Visit& visit) const {
+    for (Index z = rows[2].begin; z < rows[2].end; ++z) {
+      for (Index y = rows[1].begin; y < rows[1].end; ++y) visit(y, z);
+    }
+  }
+};
+
+// Sums over a piece. Those of each granule are rounded, in an order that is always the same; the rest is exact.
+template <class D, std::size_t kCount>
+class PieceSums {
+  using V = hn::Vec<D>;
+
+ public:
+  using Sums = std::array<V, kCount>;
+
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only what the piece needs is cleared
+  HWY_INLINE explicit PieceSums(Range xs) : xs_(xs) {
+    for (Index chunk = 0; chunk * kChunk < xs.size(); ++chunk) chunks_[chunk].fill(hn::Zero(D()));
+  }
+
+  // Calls `visit(x, sums)` for each vector.
+  template <class AnyChunks, class Visit>
+  HWY_INLINE void add(const AnyChunks& chunks, const Visit& visit) {
+    const Range xs = chunks.xs();
+    for (Index first = xs.begin; first < xs.end; first += kChunk) {
+      Sums& stored = chunks_[static_cast<std::size_t>(first - xs_.begin) / kChunk];
+      Sums sums;
+      for (std::size_t i = 0; i < kCount; ++i) sums[i] = stored[i];
+      const Index count = AnyChunks::kWhole ? kChunk : std::min(kChunk, xs.end - first);
+      HWY_UNROLL(2)
+      for (Index i = 0; i < count; i += static_cast<Index>(hn::Lanes(D()))) visit(first + i, sums);
+      for (std::size_t i = 0; i < kCount; ++i) stored[i] = sums[i];
+    }
+  }
+
+  HWY_INLINE void add_to(std::array<ExactSum, kCount>& totals) const {
+    for (Index chunk = 0; chunk * kChunk < xs_.size(); ++chunk) {
+      for (std::size_t i = 0; i < kCount; ++i) totals[i].add(hn::GetLane(hn::SumOfLanes(D(), chunks_[chunk][i])));
+    }
+  }
+
+ private:
+  Range xs_;
+  std::array<Sums, Piece::kWidth / kChunk> chunks_;
+};
+
+template <int kDimensions, class T>
+HWY_INLINE void run_piece(const SetResidual<T>& loop, const Piece& piece) {
   const hn::ScalableTag<double> d;
-  const Index first = loop.stencil->owned()[0].begin;
-  const V* v = loop.v.at(first, y, z);
-  const Point strides = loop.v.strides;
-  double* residual = loop.residual.at(first, y, z);
-  const double* base = loop.rhs != nullptr ? loop.rhs->row(y, z) : residual;
-  T* rounded = loop.rounded.at(first, y, z);
-  const auto factor = hn::Set(d, loop.factor);
-  const auto scale = hn::Set(d, loop.scale);
-  for_each_chunk<kDimensions>(*loop.stencil, box, y, z, [&](const auto& chunk) HWY_ATTR {
-    auto squares = hn::Zero(d);
-    chunk.for_each_vector([&](Index x) HWY_ATTR {
-      const auto r = chunk.where_unknown(x, hn::NegMulAdd(factor, chunk.apply(v, strides, x), hn::LoadU(d, base + x)));
-      const auto scaled = hn::Mul(scale, r);
-      hn::StoreU(r, d, residual + x);
-      store_as(scaled, d, rounded + x);
-      squares = hn::MulAdd(scaled, scaled, squares);
-    });
-    loop.squares->add(hn::GetLane(hn::SumOfLanes(d, squares)));
-  });
-}
-
-template <int kDimensions, class T>
-HWY_INLINE void run_row(const SumResidualRows<T>& loop, const Box& box, Index y, Index z) {
-  const hn::ScalableTag<T> d;
-  const Index first = loop.stencil->owned()[0].begin;
-  const T* u = loop.u.at(first, y, z);
   const Point strides = loop.u.strides;
-  const T* rhs = loop.rhs.at(first, y, z);
-  T* sums = loop.sums;
-  const Index offset = box[0].begin - first;
-  if (y == box[1].begin && z == box[2].begin) std::fill_n(sums, round_up(box[0].size(), kChunk), 0);
-  for_each_chunk<kDimensions>(*loop.stencil, box, y, z, [&](const auto& chunk) HWY_ATTR {
-    chunk.for_each_vector([&](Index x) HWY_ATTR {
-      const auto r = chunk.where_unknown(x, hn::Sub(hn::LoadU(d, rhs + x), chunk.apply(u, strides, x)));
-      hn::StoreU(hn::Add(hn::LoadU(d, sums + (x - offset)), r), d, sums + (x - offset));
+  const auto scale = hn::Set(d, loop.scale);
+  PieceSums<hn::ScalableTag<double>, 1> squares(piece.xs);
+  piece.for_each_row([&](Index y, Index z) HWY_ATTR {
+    const double* u = loop.u.at(piece.first_owned, y, z);
+    const double* rhs = loop.rhs->row(y, z);
+    T* residual = loop.residual.at(piece.first_owned, y, z);
+    for_each_form<kDimensions>(loop.stencil->row(y, z), piece.xs, [&](const auto& chunks) HWY_ATTR {
+      squares.add(chunks, [&](Index x, auto& sums) HWY_ATTR {
+        const auto r =
+            hn::Mul(scale, chunks.where_unknown(x, hn::Sub(hn::LoadU(d, rhs + x), chunks.apply(u, strides, x))));
+        store_as(r, d, residual + x);
+        sums[0] = hn::MulAdd(r, r, sums[0]);
+      });
     });
   });
+  squares.add_to(*loop.squares);
 }
 
 template <int kDimensions, class T>
-HWY_INLINE void run_row(const AddProducts<T>& loop, const Box& box, Index y, Index z) {
+HWY_INLINE void run_piece(const UpdateResidual<T>& loop, const Piece& piece) {
   const hn::ScalableTag<T> d;
-  const Index first = loop.stencil->owned()[0].begin;
-  const T* values = loop.z.at(first, y, z);
-  const Point strides = loop.z.strides;
-  const T* r = loop.r.at(first, y, z);
-  const T* p = loop.p.at(first, y, z);
-  for_each_chunk<kDimensions>(*loop.stencil, box, y, z, [&](const auto& chunk) HWY_ATTR {
-    std::array sums{hn::Zero(d), hn::Zero(d), hn::Zero(d)};
-    chunk.for_each_vector([&](Index x) HWY_ATTR {
-      const auto value = chunk.where_unknown(x, hn::LoadU(d, values + x));
-      const auto applied = chunk.where_unknown(x, chunk.apply(values, strides, x));
-      sums[0] = hn::MulAdd(value, hn::LoadU(d, r + x), sums[0]);
-      sums[1] = hn::MulAdd(value, applied, sums[1]);
-      sums[2] = hn::MulAdd(hn::LoadU(d, p + x), applied, sums[2]);
+  const Point strides = loop.p.strides;
+  const auto length = hn::Set(d, static_cast<T>(loop.length));
+  const auto scale = hn::Set(d, static_cast<T>(loop.scale));
+  PieceSums<hn::ScalableTag<T>, 1> squares(piece.xs);
+  piece.for_each_row([&](Index y, Index z) HWY_ATTR {
+    const T* p = loop.p.at(piece.first_owned, y, z);
+    T* residual = loop.residual.at(piece.first_owned, y, z);
+    for_each_form<kDimensions>(loop.stencil->row(y, z), piece.xs, [&](const auto& chunks) HWY_ATTR {
+      squares.add(chunks, [&](Index x, auto& sums) HWY_ATTR {
+        const auto updated = hn::NegMulAdd(length, chunks.apply(p, strides, x), hn::LoadU(d, residual + x));
+        const auto r = hn::Mul(scale, chunks.where_unknown(x, updated));
+        hn::StoreU(r, d, residual + x);
+        sums[0] = hn::MulAdd(r, r, sums[0]);
+      });
     });
-    for (int i = 0; i < 3; ++i) (*loop.sums)[i].add(hn::GetLane(hn::SumOfLanes(d, sums[i])));
   });
+  squares.add_to(*loop.squares);
+}
+
+// Sums the children of each coarse node. `fine` and `coarse` start at the same place.
+template <class T>
+HWY_INLINE void sum_children(const T* HWY_RESTRICT fine, Index factor, Index count, T scale, T* HWY_RESTRICT coarse) {
+  if (factor == 1) {
+    for (Index i = 0; i < count; ++i) coarse[i] = scale * fine[i];
+  } else {
+    for (Index i = 0; i < (count + 1) / 2; ++i) coarse[i] = scale * (fine[2 * i] + fine[2 * i + 1]);
+  }
+}
+
+template <int kDimensions, class T>
+HWY_INLINE void run_piece(const RestrictResidual<T>& loop, const Piece& piece) {
+  const hn::ScalableTag<T> d;
+  const Point strides = loop.u.strides;
+  HWY_ALIGN std::array<T, Piece::kWidth> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init): cleared below
+  const Index width = piece.xs.size();
+  const Index x = piece.first_owned + piece.xs.begin;
+  for_each_piece(
+      piece.rows, loop.parents.data != nullptr ? Point{1, 1, 1} : loop.factor, [&](const Box& rows) HWY_ATTR {
+        for (Index i = 0; i < width; i += static_cast<Index>(hn::Lanes(d))) hn::Store(hn::Zero(d), d, &sums[i]);
+        sums[width - 1 + width % 2] = 0;
+        Piece{piece.first_owned, piece.xs, rows}.for_each_row([&](Index y, Index z) HWY_ATTR {
+          const T* u = loop.u.at(piece.first_owned, y, z);
+          const T* rhs = loop.rhs.at(piece.first_owned, y, z);
+          for_each_form<kDimensions>(loop.stencil->row(y, z), piece.xs, [&](const auto& chunks) HWY_ATTR {
+            chunks.for_each_vector([&](Index i) HWY_ATTR {
+              T* sum = &sums[i - piece.xs.begin];
+              const auto r = chunks.where_unknown(i, hn::Sub(hn::LoadU(d, rhs + i), chunks.apply(u, strides, i)));
+              hn::Store(hn::Add(hn::Load(d, sum), r), d, sum);
+            });
+          });
+        });
+        const Index y = rows[1].begin;
+        const Index z = rows[2].begin;
+        if (loop.parents.data == nullptr) {
+          T* coarse = loop.coarse.at(x >> (loop.factor[0] - 1), y >> (loop.factor[1] - 1), z >> (loop.factor[2] - 1));
+          return sum_children(sums.data(), loop.factor[0], width, loop.scale, coarse);
+        }
+        const std::int32_t* parents = loop.parents.at(x, y, z);
+        for (Index i = 0; i < width; ++i) {
+          if (parents[i] >= 0) loop.coarse.data[parents[i]] += sums[i];
+        }
+      });
+}
+
+template <int kDimensions, class T>
+HWY_INLINE void run_piece(const AddProducts<T>& loop, const Piece& piece) {
+  const hn::ScalableTag<T> d;
+  const Point strides = loop.z.strides;
+  PieceSums<hn::ScalableTag<T>, 4> products(piece.xs);
+  piece.for_each_row([&](Index y, Index z) HWY_ATTR {
+    const T* values = loop.z.at(piece.first_owned, y, z);
+    const T* r = loop.r.at(piece.first_owned, y, z);
+    const T* p = loop.p.at(piece.first_owned, y, z);
+    for_each_form<kDimensions>(loop.stencil->row(y, z), piece.xs, [&](const auto& chunks) HWY_ATTR {
+      products.add(chunks, [&](Index x, auto& sums) HWY_ATTR {
+        const auto applied = chunks.where_unknown(x, chunks.apply(values, strides, x));
+        const auto residual = chunks.where_unknown(x, hn::LoadU(d, r + x));
+        sums[0] = hn::MulAdd(hn::LoadU(d, values + x), residual, sums[0]);
+        sums[1] = hn::MulAdd(hn::LoadU(d, values + x), applied, sums[1]);
+        sums[2] = hn::MulAdd(hn::LoadU(d, p + x), residual, sums[2]);
+        sums[3] = hn::MulAdd(hn::LoadU(d, p + x), applied, sums[3]);
+      });
+    });
+  });
+  products.add_to(*loop.sums);
 }
 
 // Keeps the extremes lane by lane.
@@ -196,26 +299,27 @@ struct LaneExtremes {
 };
 
 template <int kDimensions, class T>
-HWY_INLINE void run_row(const TakeStep<T>& loop, const Box& box, Index y, Index z) {
+HWY_INLINE void run_piece(const TakeStep<T>& loop, const Piece& piece) {
   const hn::ScalableTag<double> d;
   const hn::Rebind<T, decltype(d)> narrow;
-  const Index first = loop.stencil->owned()[0].begin;
-  const T* values = loop.z.at(first, y, z);
-  T* p = loop.p.at(first, y, z);
-  double* u = loop.u.at(first, y, z);
   const auto beta = hn::Set(narrow, static_cast<T>(loop.beta));
   const auto alpha = hn::Set(d, loop.alpha);
   LaneExtremes of_p(*loop.of_p);
   LaneExtremes of_u(*loop.of_u);
-  for_each_chunk<kDimensions>(*loop.stencil, box, y, z, [&](const auto& chunk) HWY_ATTR {
-    chunk.for_each_vector([&](Index x) HWY_ATTR {
-      hn::StoreU(hn::MulAdd(beta, hn::LoadU(narrow, p + x), hn::LoadU(narrow, values + x)), narrow, p + x);
-      const auto direction = load_as(d, p + x);
-      const auto before = hn::LoadU(d, u + x);
-      const auto after = chunk.where_unknown(x, hn::MulAdd(alpha, direction, before), before);
-      hn::StoreU(after, d, u + x);
-      of_p.include(chunk, x, direction);
-      of_u.include(chunk, x, after);
+  piece.for_each_row([&](Index y, Index z) HWY_ATTR {
+    const T* values = loop.z.at(piece.first_owned, y, z);
+    T* p = loop.p.at(piece.first_owned, y, z);
+    double* u = loop.u.at(piece.first_owned, y, z);
+    for_each_form<kDimensions>(loop.stencil->row(y, z), piece.xs, [&](const auto& chunks) HWY_ATTR {
+      chunks.for_each_vector([&](Index x) HWY_ATTR {
+        hn::StoreU(hn::MulAdd(beta, hn::LoadU(narrow, p + x), hn::LoadU(narrow, values + x)), narrow, p + x);
+        const auto direction = load_as(d, p + x);
+        const auto before = hn::LoadU(d, u + x);
+        const auto after = chunks.where_unknown(x, hn::MulAdd(alpha, direction, before), before);
+        hn::StoreU(after, d, u + x);
+        of_p.include(chunks, x, direction);
+        of_u.include(chunks, x, after);
+      });
     });
   });
   *loop.of_p = of_p.total();
@@ -223,15 +327,17 @@ HWY_INLINE void run_row(const TakeStep<T>& loop, const Box& box, Index y, Index 
 }
 
 template <int kDimensions, class AnyLoop>
-HWY_FLATTEN void run_rows(const AnyLoop& loop, const Box& box) {
-  for (Index z = box[2].begin; z < box[2].end; ++z) {
-    for (Index y = box[1].begin; y < box[1].end; ++y) run_row<kDimensions>(loop, box, y, z);
-  }
+HWY_FLATTEN void run_pieces(const AnyLoop& loop, const Box& box) {
+  const Index first = loop.stencil->owned()[0].begin;
+  for_each_piece(box, {Piece::kWidth, kNodeGranule[1], kNodeGranule[2]}, [&](const Box& piece) HWY_ATTR {
+    run_piece<kDimensions>(
+        loop, {first, {piece[0].begin - first, piece[0].end - first}, Box::of({0, 1}, piece[1], piece[2])});
+  });
 }
 
 void run_any_loop(const Loop& any, const Box& box) {
   const auto run = [&](const auto& loop) {
-    loop.stencil->grid().dimensions == 2 ? run_rows<2>(loop, box) : run_rows<3>(loop, box);
+    loop.stencil->grid().dimensions == 2 ? run_pieces<2>(loop, box) : run_pieces<3>(loop, box);
   };
   std::visit(run, any);
 }
@@ -252,8 +358,8 @@ void share_chunks(const Context& context, const Box& owned, const std::function<
   constexpr Index kNodesWorthAThread = 1 << 13;
   const Point shape = owned.shape();
   // The slowest axis that is long enough to share evenly.
-  const int axis = shape[2] >= 4 * Index{context.threads()} ? 2 : shape[1] >= 4 * Index{context.threads()} ? 1 : 0;
-  const Index unit = axis == 0 ? kChunk : 1;
+  const int axis = shape[2] >= 8 * Index{context.threads()} ? 2 : shape[1] >= 8 * Index{context.threads()} ? 1 : 0;
+  const Index unit = kNodeGranule[axis];
   const auto work_on_share = [&](Range share, int thread) {
     const FlushDenormals flush;
     Box box = owned;

@@ -1,7 +1,8 @@
 #pragma once
 
-// The SIMD loops that apply the operator, each fused with what follows it. They work on boxes of owned nodes that start
-// at a chunk, read one node beyond them, and may write zeros up to a vector past the end of a row.
+// The SIMD loops that apply the operator, each fused with what follows it. They work on boxes of owned nodes that are
+// cut at multiples of kNodeGranule, read one node beyond them, and may write zeros up to a vector past the end of a
+// row.
 
 #include <array>
 #include <limits>
@@ -13,36 +14,49 @@
 
 namespace halotile::laplace {
 
-/// residual = (rhs or, without one, residual) - factor * A v, in double precision; rounded = scale * residual.
-template <class V, class T>
-struct UpdateResidual {
+/// residual = scale * (rhs - A u), computed in double precision.
+template <class T>
+struct SetResidual {
   const Stencil<double>* stencil;
   const RowTable<double>* rhs;
-  double factor;
-  View<const V> v;
-  View<double> residual;
+  View<const double> u;
   double scale;
-  View<T> rounded;
-  ExactSum* squares;  ///< of scale * residual
+  View<T> residual;
+  std::array<ExactSum, 1>* squares;  ///< of the residual
 };
 
-/// sums[i] = the sum over the box's rows of (rhs - A u) at its i-th x. `sums` has room for whole chunks.
+/// residual = scale * (residual - length * A p).
 template <class T>
-struct SumResidualRows {
+struct UpdateResidual {
+  const Stencil<T>* stencil;
+  double length;
+  View<const T> p;
+  double scale;
+  View<T> residual;
+  std::array<ExactSum, 1>* squares;  ///< of the residual
+};
+
+/// Sums rhs - A u over each coarse node's children: times `scale` over blocks of `factor` nodes or, if there are
+/// `parents`, added to the entry of `coarse` that each node names (none, if it is negative).
+template <class T>
+struct RestrictResidual {
   const Stencil<T>* stencil;
   View<const T> rhs;
   View<const T> u;
-  T* sums;
+  Point factor;
+  T scale;
+  View<const std::int32_t> parents;
+  View<T> coarse;
 };
 
-/// Adds to z.r, z.Az and p.Az.
+/// Adds to z.r, z.Az, p.r and p.Az.
 template <class T>
 struct AddProducts {
   const Stencil<T>* stencil;
   View<const T> z;
   View<const T> r;
   View<const T> p;
-  std::array<ExactSum, 3>* sums;
+  std::array<ExactSum, 4>* sums;
 };
 
 /// The least and the greatest of some values.
@@ -67,8 +81,8 @@ struct TakeStep {
   Extremes* of_u;
 };
 
-using Loop = std::variant<UpdateResidual<double, double>, UpdateResidual<double, float>, UpdateResidual<float, float>,
-                          SumResidualRows<float>, SumResidualRows<double>, AddProducts<float>, AddProducts<double>,
+using Loop = std::variant<SetResidual<float>, SetResidual<double>, UpdateResidual<float>, UpdateResidual<double>,
+                          RestrictResidual<float>, RestrictResidual<double>, AddProducts<float>, AddProducts<double>,
                           TakeStep<float>, TakeStep<double>>;
 
 void run_loop(const Loop& loop, const Box& box);

@@ -17,75 +17,78 @@ struct LoadShare {
   Extremes fixed;
 };
 
+// Works out b on one row after another. One for each thread.
 class LoadReader {
  public:
-  LoadReader(const Stencil<double>& stencil, const RowTable<double>& rhs, const Array<double>& u)
-      : stencil_(&stencil), rhs_(&rhs), u_(u.owned()), width_(stencil.owned()[0].size()) {}
+  LoadReader(const Stencil<double>& stencil, const RowTable<double>& rhs, const Array<double>& u, double scale)
+      : stencil_(&stencil),
+        rhs_(&rhs),
+        u_(u.owned()),
+        scale_(scale),
+        given_(round_up(stencil.owned()[0].size(), kChunk)) {}
 
-  void add_row(Range xs, Index y, Index z, double scale, LoadShare& share) const {
+  void add_row(Range xs, Index y, Index z, LoadShare& share) {
     const StencilRow<double>& row = stencil_->row(y, z);
-    std::array<Neighbours, 2 * std::size_t{kAxes}> around{};
-    int sides = 0;
-    for (int a = 0; a < stencil_->grid().dimensions; ++a) {
-      for (const Index step : {-1, 1}) {
-        Point next{stencil_->owned()[0].begin, y, z};
-        next[a] += step;
-        if (a > 0 && !stencil_->box().contains(next)) continue;
-        const StencilRow<double>& other = stencil_->row(next[1], next[2]);
-        around[sides++] = {&other, step < 0 ? row.lower[a] : row.upper[a], &u_[next], a == 0 ? step : 0};
-      }
+    const Point first{stencil_->owned()[0].begin, y, z};
+    touched_.clear();
+    for (const Run& run : row.runs) {
+      const Range part = intersect(run.x, xs);
+      if (part.empty()) continue;
+      // Along x, only the ends of a run of unknown nodes can meet fixed ones.
+      const bool general = run.form == Form::kGeneral;
+      add_fixed(row, general ? part : Range{part.begin, part.begin + 1}, row.lower[0], row.unknown - 1, &u_[first] - 1,
+                share);
+      add_fixed(row, general ? part : Range{part.end - 1, part.end}, row.upper[0], row.unknown + 1, &u_[first] + 1,
+                share);
     }
-    const bool no_source = rhs_->is_zero(y, z);
-    for (Index first = xs.begin; first < xs.end; first += kChunk) {
-      if (row.chunks[first / kChunk] == Form::kNone) continue;
-      const Range chunk{first, std::min(first + kChunk, width_)};
-      std::array<double, kChunk> load;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled when first needed
-      bool loaded = false;
-      const auto start_load = [&] {
-        if (!std::exchange(loaded, true)) std::copy_n(rhs_->row(y, z) + first, chunk.size(), load.begin());
-      };
-      if (!no_source) start_load();
-      for (const Neighbours& side : std::span(around).first(sides)) {
-        if (side.all_unknown(chunk)) continue;
-        start_load();
-        side.add_fixed(row, chunk, load.data(), share.fixed);
-      }
-      if (loaded) add_squares(row, chunk, load.data(), scale, share);
+    for (int side = 2; side < 2 * stencil_->grid().dimensions; ++side) {
+      Point next = first;
+      next[side / 2] += side % 2 == 0 ? -1 : 1;
+      if (!stencil_->box().contains(next)) continue;
+      const std::uint8_t* unknown = stencil_->row(next[1], next[2]).unknown;
+      add_fixed(row, xs, (side % 2 == 0 ? row.lower : row.upper)[side / 2], unknown, &u_[next], share);
+    }
+
+    if (rhs_->is_zero(y, z)) {
+      for (const Index chunk : touched_)
+        add_squares(row, rhs_->row(y, z), {chunk, std::min(chunk + kChunk, xs.end)}, share);
+    } else {
+      for (Index x = xs.begin; x < xs.end; x += kChunk)
+        add_squares(row, rhs_->row(y, z), {x, std::min(x + kChunk, xs.end)}, share);
     }
   }
 
  private:
-  // The row of neighbours on one side; each pointer is indexed by the node's own x.
-  struct Neighbours {
-    const StencilRow<double>* row;
-    const double* link;
-    const double* value;
-    Index shift;
-
-    [[nodiscard]] bool all_unknown(Range chunk) const {
-      const Form form = row->chunks[chunk.begin / kChunk];
-      if (form != Form::kUnit && form != Form::kUniform) return false;
-      return shift == 0 || row->inverse_diagonal[shift < 0 ? chunk.begin - 1 : chunk.end] > 0;
-    }
-
-    void add_fixed(const StencilRow<double>& own, Range chunk, double* load, Extremes& fixed) const {
-      for (Index x = chunk.begin; x < chunk.end; ++x) {
-        if (row->inverse_diagonal[x + shift] > 0 || link[x] == 0 || own.inverse_diagonal[x] == 0) continue;
-        load[x - chunk.begin] += link[x] * value[x];
-        fixed.include({value[x], value[x]});
+  // For the neighbours on one side; each pointer is indexed by the node's own x.
+  void add_fixed(const StencilRow<double>& row, Range xs, const double* link, const std::uint8_t* unknown,
+                 const double* value, LoadShare& share) {
+    if (unknown == row.unknown) return;
+    for (Index first = xs.begin; first < xs.end; first += kChunk) {
+      const Index end = std::min(first + kChunk, xs.end);
+      if (std::equal(unknown + first, unknown + end, row.unknown + first)) continue;
+      for (Index x = first; x < end; ++x) {
+        if (unknown[x] != 0 || row.unknown[x] == 0 || link[x] == 0) continue;
+        given_[x] += link[x] * value[x];
+        share.fixed.include({value[x], value[x]});
+        if (value[x] != 0 && (touched_.empty() || touched_.back() != x - x % kChunk))
+          touched_.push_back(x - x % kChunk);
       }
     }
-  };
+  }
 
-  static void add_squares(const StencilRow<double>& row, Range chunk, const double* load, double scale,
-                          LoadShare& share) {
+  // Also clears what the fixed nodes gave, so that a chunk that is listed twice counts once.
+  void add_squares(const StencilRow<double>& row, const double* rhs, Range chunk, LoadShare& share) {
     constexpr Index kChains = 4;
     std::array<double, kChains> squares{};
     std::array<double, kChains> largest{};
-    for (Index i = 0; i < chunk.size(); ++i) {
-      const double size = row.inverse_diagonal[chunk.begin + i] > 0 ? std::abs(load[i]) : 0;
-      squares[i % kChains] += (scale * size) * (scale * size);
-      largest[i % kChains] = std::max(largest[i % kChains], size);
+    for (Index first = chunk.begin; first < chunk.end; first += kChains) {
+      for (Index i = 0; i < kChains; ++i) {
+        const Index x = first + i;
+        const double size = x < chunk.end && row.unknown[x] != 0 ? std::abs(rhs[x] + given_[x]) : 0;
+        given_[x] = 0;
+        squares[i] += (scale_ * size) * (scale_ * size);
+        largest[i] = std::max(largest[i], size);
+      }
     }
     share.squares.add((squares[0] + squares[1]) + (squares[2] + squares[3]));
     share.largest = std::max(share.largest, *std::max_element(largest.begin(), largest.end()));
@@ -94,15 +97,20 @@ class LoadReader {
   const Stencil<double>* stencil_;
   const RowTable<double>* rhs_;
   View<const double> u_;
-  Index width_;
+  double scale_;
+  std::vector<double> given_;   // by the fixed nodes
+  std::vector<Index> touched_;  // the chunks where that is not zero
 };
 
-LoadShare sum_load(const Context& context, const Box& owned, const LoadReader& reader, double scale) {
+LoadShare sum_load(const Context& context, const Stencil<double>& stencil, const RowTable<double>& rhs,
+                   const Array<double>& u, double scale) {
+  const Box& owned = stencil.owned();
   std::vector<LoadShare> shares(context.threads());
   share_chunks(context, owned, [&](const Box& box, int thread) {
     const Range xs{box[0].begin - owned[0].begin, box[0].end - owned[0].begin};
+    LoadReader reader(stencil, rhs, u, scale);
     for_each_point(Box::of({0, 1}, box[1], box[2]),
-                   [&](const Point& row) { reader.add_row(xs, row[1], row[2], scale, shares[thread]); });
+                   [&](const Point& row) { reader.add_row(xs, row[1], row[2], shares[thread]); });
   });
   LoadShare total;
   for (const LoadShare& share : shares) {
@@ -128,11 +136,10 @@ double scale_for(double size) { return std::isnormal(size) ? std::ldexp(1.0, -st
 
 Load measure_load(const Context& context, const Stencil<double>& stencil, const RowTable<double>& rhs,
                   const Array<double>& u) {
-  const LoadReader reader(stencil, rhs, u);
-  LoadShare total = sum_load(context, stencil.owned(), reader, 1);
+  LoadShare total = sum_load(context, stencil, rhs, u, 1);
   // Squares of numbers beyond these leave the range of a double.
   const double scale = total.largest < 1e-120 || total.largest > 1e120 ? scale_for(total.largest) : 1;
-  if (scale != 1) total = sum_load(context, stencil.owned(), reader, scale);
+  if (scale != 1) total = sum_load(context, stencil, rhs, u, scale);
   return {std::sqrt(total.squares.value()) / scale, total.fixed};
 }
 
@@ -150,9 +157,7 @@ double relative_residual(const Context& context, const Stencil<double>& stencil,
     // Only the norm is wanted, so every row is written to the same place.
     std::vector<double> row(round_up(u.box()[0].size(), kChunk));
     const View<double> discarded{row.data(), u.box(), {1, 0, 0}};
-    run_loop(UpdateResidual<double, double>{&stencil, &rhs, 1, u.owned(), discarded, scale, discarded,
-                                            squares.of(thread).data()},
-             box);
+    run_loop(SetResidual<double>{&stencil, &rhs, u.owned(), scale, discarded, &squares.of(thread)}, box);
   });
   const double norm = std::sqrt(squares.totals()[0]) / scale;
   return load > 0 ? norm / load : norm;

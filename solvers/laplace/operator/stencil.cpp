@@ -13,7 +13,7 @@ namespace {
 constexpr Index kShortestRun = 16;
 
 template <class T>
-void invert_diagonal(const StencilRow<T>& row, int dimensions, const std::uint8_t* unknown, Range xs, T* inverse) {
+void invert_diagonal(const StencilRow<T>& row, int dimensions, Range xs, T* inverse) {
   std::copy(row.ground + xs.begin, row.ground + xs.end, inverse + xs.begin);
   for (int a = 0; a < dimensions; ++a) {
     const T* lower = row.lower[a];
@@ -21,7 +21,7 @@ void invert_diagonal(const StencilRow<T>& row, int dimensions, const std::uint8_
     for (Index x = xs.begin; x < xs.end; ++x) inverse[x] += lower[x] + upper[x];
   }
   for (Index x = xs.begin; x < xs.end; ++x) {
-    const T active = unknown[x] != 0 && inverse[x] > 0 ? 1 : 0;
+    const T active = row.unknown[x] != 0 && inverse[x] > 0 ? 1 : 0;
     inverse[x] = active / (inverse[x] + (1 - active));  // without a branch, so that it is vectorised
   }
 }
@@ -72,14 +72,23 @@ std::vector<Run> find_runs(const StencilRow<T>& row, int dimensions, Range xs) {
   return runs;
 }
 
-std::vector<Form> forms_of_chunks(std::span<const Run> runs, Index width) {
-  std::vector<Form> chunks(ceil_div(width, kChunk), Form::kNone);
+std::vector<Run> in_whole_chunks(std::span<const Run> runs, Index width) {
+  std::vector<Run> chunks;
+  const auto append = [&](Range xs, Form form) {
+    xs = intersect(xs, {chunks.empty() ? 0 : chunks.back().x.end, width});
+    if (xs.empty()) return;
+    if (form == Form::kGeneral && !chunks.empty() && chunks.back().form == form && chunks.back().x.end == xs.begin) {
+      chunks.back().x.end = xs.end;
+    } else {
+      chunks.push_back({xs, form});
+    }
+  };
   for (const Run& run : runs) {
     const Range xs = intersect(run.x, Range{0, width});
-    for (Index first = round_down(xs.begin, kChunk); !xs.empty() && first < xs.end; first += kChunk) {
-      const bool whole = xs.begin <= first && first + kChunk <= xs.end;
-      chunks[first / kChunk] = whole ? run.form : Form::kGeneral;
-    }
+    if (xs.empty()) continue;
+    append({round_down(xs.begin, kChunk), round_up(xs.begin, kChunk)}, Form::kGeneral);
+    append({round_up(xs.begin, kChunk), round_down(xs.end, kChunk)}, run.form);
+    append({round_down(xs.end, kChunk), round_up(xs.end, kChunk)}, Form::kGeneral);
   }
   return chunks;
 }
@@ -96,7 +105,7 @@ Stencil<T>::Stencil(const Context& context, const Network<T>& network, Index dep
   const Point halo = grid_.halo(depth + 1);
   for (int a = 0; a < dimensions; ++a) link_[a] = with_halo(context, network.link[a], grid_, halo);
   ground_ = with_halo(context, network.ground, grid_, reach);
-  const RowTable<std::uint8_t> unknown = with_halo(context, network.unknown, grid_, reach);
+  unknown_ = with_halo(context, network.unknown, grid_, reach);
 
   const auto links_at = [&](Index y, Index z) {
     StencilRow<T> row;
@@ -105,11 +114,12 @@ Stencil<T>::Stencil(const Context& context, const Network<T>& network, Index dep
       row.lower[a] = a == 0 ? row.upper[a] - 1 : link_[a].row(a == 1 ? y - 1 : y, a == 2 ? z - 1 : z);
     }
     row.ground = ground_.row(y, z);
+    row.unknown = unknown_.row(y, z);
     return row;
   };
   groups_ = RowGroups(box_, [&](Index y, Index z, std::vector<const void*>& list) {
     const StencilRow<T> row = links_at(y, z);
-    list.assign({row.upper[0], row.lower[1], row.upper[1], row.lower[2], row.upper[2], row.ground, unknown.row(y, z)});
+    list.assign({row.upper[0], row.lower[1], row.upper[1], row.lower[2], row.upper[2], row.ground, row.unknown});
   });
 
   const Index width = owned_[0].size();
@@ -121,10 +131,10 @@ Stencil<T>::Stencil(const Context& context, const Network<T>& network, Index dep
     for (Index group = share.begin; group < share.end; ++group) {
       const auto [x, y, z] = groups_.first(group);
       StencilRow<T>& row = rows_[group] = links_at(y, z);
-      invert_diagonal(row, dimensions, unknown.row(y, z), xs, inverse.data() + reach[0]);
+      invert_diagonal(row, dimensions, xs, inverse.data() + reach[0]);
       row.inverse_diagonal = static_cast<const T*>(inverse_diagonals_->intern(inverse.data()));
       row.runs = find_runs(row, dimensions, xs);
-      row.chunks = forms_of_chunks(row.runs, width);
+      row.chunks = in_whole_chunks(row.runs, width);
     }
   };
   context.parallel_for(groups_.size(), prepare, rows_worth_a_thread(width));

@@ -30,12 +30,13 @@ struct StencilRow {
   std::array<const T*, kAxes> lower{};
   std::array<const T*, kAxes> upper{};
   const T* ground = nullptr;
+  const std::uint8_t* unknown = nullptr;
   /// Zero at nodes that are not unknown, or that have neither a link nor ground.
   const T* inverse_diagonal = nullptr;
   /// In rising order, halo included. Nodes outside them are not unknown; so may be some in a general run.
   std::vector<Run> runs;
-  /// The form of each owned chunk.
-  std::vector<Form> chunks;
+  /// The same for the owned nodes, in whole chunks: all of a chunk is general if its nodes differ.
+  std::vector<Run> chunks;
 };
 
 /// A Network made ready for the kernels, on a rank's nodes and their halo. T is float or double.
@@ -59,6 +60,7 @@ class Stencil {
   Box box_;
   std::array<RowTable<T>, kAxes> link_;
   RowTable<T> ground_;
+  RowTable<std::uint8_t> unknown_;
   std::shared_ptr<RowPool> inverse_diagonals_;
   RowGroups groups_;
   std::vector<StencilRow<T>> rows_;
