@@ -1,6 +1,6 @@
 #include "solvers/laplace/problem/floating.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

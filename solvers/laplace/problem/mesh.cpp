@@ -1,6 +1,6 @@
 #include "solvers/laplace/problem/mesh.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
