@@ -4,16 +4,17 @@
 #include <cmath>
 #include <utility>
 
-#include "solvers/laplace/multigrid/knob.hpp"
-
 namespace halotile::laplace {
 namespace {
 
 // The whole blocks of one material have 4 or more, and must stay apart.
-const double kWorstQualityAcrossPlaces = knob("XQ", 2);
+constexpr double kWorstQualityAcrossPlaces = 2;
+// In one 3-D material it is 6, and 12 on an insulated face.
+constexpr double kMostDiagonalOverLink = 16;
 // The smoother has to remove what a long stretch overshoots.
-const double kLongestStretch = knob("STRETCH", 1.0);
-const double kHangingShare = knob("C", 0.5);
+constexpr double kLongestStretch = 1;
+// Of the drop along the tie of a node that hangs on a better conductor; the rest is shared with its neighbours.
+constexpr double kHangingShare = 0.5;
 
 double in_series(double a, double b) { return a > 0 ? a * (b / (a + b)) : 0; }
 
@@ -27,20 +28,21 @@ void Aggregator::aggregate(const Block& block) {
     for (const Block::Edge& edge : block.edges_of(i)) diagonal += edge.conductance;
     members_.push_back({i, -1, diagonal, 1, diagonal, ground, 0});
   }
-  if (is_one_piece(block)) {
+  even_ = is_even(block);
+  if (even_) {
     for (Member& member : members_) member.group = 0;
-    measure(block, 1);
+    measure(block, members_.empty() ? 0 : 1);
   } else {
     measure(block, join_groups(block));
   }
 }
 
 // The usual case, quickly: one place, where each node has a strong link to an earlier one.
-bool Aggregator::is_one_piece(const Block& block) const {
-  if (members_.empty() || std::ssize(members_) > limits_.most_nodes) return false;
+bool Aggregator::is_even(const Block& block) const {
+  if (std::ssize(members_) > limits_.most_nodes) return false;
   double largest = 0;
   for (const Member& member : members_) largest = std::max(largest, member.diagonal);
-  const double strong = largest / (2 * limits_.worst_quality);
+  const double strong = largest / std::min(2 * limits_.worst_quality, kMostDiagonalOverLink);
   for (int i = 1; i < std::ssize(members_); ++i) {
     const auto edges = block.edges_of(i);
     const auto holds = [&](const Block::Edge& e) { return e.inner >= 0 && e.inner < i && e.conductance >= strong; };

@@ -41,6 +41,8 @@ class Aggregator {
   /// The results last until the next call.
   void aggregate(const Block& block);
   [[nodiscard]] std::span<const Aggregate> aggregates() const { return aggregates_; }
+  /// Whether the block is one aggregate of much the same material, or empty.
+  [[nodiscard]] bool is_even() const { return even_; }
   [[nodiscard]] int aggregate_of(int node) const { return members_[node].group; }
   [[nodiscard]] const Stretches& stretches_of(int node) const { return stretches_[node]; }
 
@@ -56,7 +58,7 @@ class Aggregator {
     double tie;  // to the group that is looking for a partner
   };
 
-  [[nodiscard]] bool is_one_piece(const Block& block) const;
+  [[nodiscard]] bool is_even(const Block& block) const;
   [[nodiscard]] int best_partner(const Block& block, int group, bool across_places);
   void join(int group, int partner);
   int join_groups(const Block& block);
@@ -64,6 +66,7 @@ class Aggregator {
   void measure(const Block& block, int count);
 
   Limits limits_;
+  bool even_ = false;
   std::vector<Member> members_;
   std::vector<int> tied_;
   std::vector<Stretches> stretches_;

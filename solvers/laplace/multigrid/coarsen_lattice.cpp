@@ -11,8 +11,9 @@
 namespace halotile::laplace {
 namespace {
 
-// A lattice is so much faster than a graph that it pays to put up with a few poor aggregates.
-const Aggregator::Limits kLatticeLimits{.worst_quality = knob("LQ", 8), .most_nodes = 8};
+// A lattice is so much faster than a graph that it pays to put up with poor aggregates, if they are few.
+constexpr Aggregator::Limits kLatticeLimits{.worst_quality = 16, .most_nodes = 8};
+const double kMostUnevenShare = knob("UN", 0.05);
 
 // What each block gives to the coarse level. A link's resistance is the sum of its two ends' shares.
 enum Quantity : std::uint8_t {
@@ -54,8 +55,9 @@ class RowCoarsener {
     for (std::vector<T>& row : values_) row.resize(width);
   }
 
-  // False if a block needs more than one aggregate.
-  bool coarsen(const Point& first_block) {
+  // How many of its blocks are uneven; nothing if one needs several aggregates.
+  std::optional<Index> coarsen(const Point& first_block) {
+    Index uneven = 0;
     const Index width = std::ssize(unknown_);
     const Index factor = fine_->blocking().size[0];
     fine_->mark_changes(fine_->sites_of(first_block), factor, changed_);
@@ -69,15 +71,16 @@ class RowCoarsener {
       fine_->load(fine_->sites_of({first_block[0] + x, first_block[1], first_block[2]}), {}, block_);
       aggregator_.aggregate(block_);
       const auto aggregates = aggregator_.aggregates();
-      if (aggregates.size() > 1) return false;
+      if (aggregates.size() > 1) return std::nullopt;
       const auto values = quantities_of<T>(block_, aggregator_, coarse_scale(fine_->blocking().size));
       Index end = x + 1;
       while (repeats(end)) ++end;
       for (int q = 0; q < kQuantities; ++q) std::fill(values_[q].begin() + x, values_[q].begin() + end, values[q]);
       std::fill(unknown_.begin() + x, unknown_.begin() + end, aggregates.size());
+      if (!aggregator_.is_even()) uneven += end - x;
       x = end;
     }
-    return true;
+    return uneven;
   }
 
   [[nodiscard]] std::span<const T> values(int quantity) const { return values_[quantity]; }
@@ -128,17 +131,25 @@ std::optional<Lattice<T>> coarsen_to_lattice(const Context& context, const Latti
   for (RowTable<T>& table : tables) table = RowTable<T>(owned);
 
   std::vector<std::array<const void*, kQuantities + 1>> stored(groups.size());
+  std::vector<Index> uneven(groups.size());
   std::atomic<bool> splits = false;
   const auto coarsen_share = [&](Range share, int /*thread*/) {
     RowCoarsener<T> row(fine, owned[0].size());
     for (Index group = share.begin; group < share.end && !splits; ++group) {
-      if (!row.coarsen(groups.first(group))) splits = true;
+      const std::optional<Index> uneven_blocks = row.coarsen(groups.first(group));
+      if (!uneven_blocks) splits = true;
+      uneven[group] = uneven_blocks.value_or(0);
       for (int q = 0; q < kQuantities; ++q) stored[group][q] = tables[q].intern(row.values(q));
       stored[group][kQuantities] = coarse.unknown.intern(row.unknown());
     }
   };
   context.parallel_for(groups.size(), coarsen_share, rows_worth_a_thread(16 * owned[0].size()));
-  if (context.any(splits)) return std::nullopt;
+  Index all_uneven = 0;
+  for_each_point(Box::of({0, owned.empty() ? 0 : 1}, owned[1], owned[2]),
+                 [&](const Point& row) { all_uneven += uneven[groups.of(row[1], row[2])]; });
+  const auto blocks = static_cast<double>(product(coarse.grid.layout.shape()));
+  if (context.any(splits) || static_cast<double>(context.sum(all_uneven)) > kMostUnevenShare * blocks)
+    return std::nullopt;
 
   for (int q = 0; q < kQuantities; ++q) groups.assign(tables[q], [&](Index group) { return stored[group][q]; });
   groups.assign(coarse.unknown, [&](Index group) { return stored[group][kQuantities]; });

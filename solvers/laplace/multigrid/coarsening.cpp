@@ -5,8 +5,6 @@
 #include <limits>
 #include <numbers>
 
-#include "solvers/laplace/multigrid/knob.hpp"
-
 namespace halotile::laplace {
 namespace {
 
@@ -72,7 +70,7 @@ Box Blocking::sites_of(const Point& block, const Box& fine) const {
 
 NodeGrid settled(const NodeGrid& grid, Index nodes, const Point& granule) {
   // With fewer nodes than this, a rank's messages take longer than its arithmetic.
-  static const Index kFewestNodes = knob("FEWEST", 4096);
+  constexpr Index kFewestNodes = 4096;
   const Point shape = grid.layout.shape();
   ProcessGrid parts = grid.layout.grid();
   while (product({parts[0], parts[1], parts[2]}) > std::max<Index>(nodes / kFewestNodes, 1)) {
@@ -92,9 +90,6 @@ std::vector<double> smoothing_weights(int sweeps, double rough_from) {
     const double chebyshev = std::cos(std::numbers::pi * (i + 0.5) / sweeps);
     roots[i] = rough_from + (2 - rough_from) * (1 + chebyshev) / 2;
   }
-  // One plain sweep solves exactly for a node that only ground holds, however strongly.
-  const auto nearer_one = [](double a, double b) { return std::abs(a - 1) < std::abs(b - 1); };
-  if (knob("ONE", 1)) *std::min_element(roots.begin(), roots.end(), nearer_one) = 1;
   // The heaviest weight comes first, so that the later sweeps smooth its rounding errors.
   std::vector<double> weights(sweeps);
   std::transform(roots.rbegin(), roots.rend(), weights.begin(), [](double root) { return 1 / root; });

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "solvers/laplace/multigrid/knob.hpp"
 #include "solvers/laplace/operator/residual.hpp"
 #include "solvers/laplace/operator/row_exchange.hpp"
 
@@ -44,7 +43,7 @@ Extremes extremes_of(const Context& context, const RowTable<double>& table, cons
 
 // In floats, the rounding noise on a strong link can hide the flow through a much weaker one.
 Precision precision_for(const Context& context, const System& system) {
-  const double kWidestContrast = knob("WIDE", 1e8);
+  constexpr double kWidestContrast = 1e8;
   const RowTable<std::uint8_t> unknown = with_halo(context, system.unknown, system.grid, system.grid.halo(1));
   Extremes links;
   for (int a = 0; a < system.grid.dimensions; ++a) {

@@ -99,25 +99,48 @@ Graph::Graph(const Context& context, NodeGrid grid, std::span<const Index> count
 void Graph::load(const Box& sites, const Point& factor, Block& block) const {
   block.nodes.clear();
   block.edges.clear();
+  // Counting the nodes that are left out, a node's number in the block is its id less its site's shift.
+  std::vector<Index> shifts;
+  shifts.reserve(sites.volume());
+  Index count = 0;
   for_each_point(sites, [&](const Point& site) {
-    const Range on_site = nodes_on(site);
-    for (Index id = on_site.begin; id < on_site.end; ++id) {
+    shifts.push_back(nodes_on(site).begin - count);
+    count += nodes_on(site).size();
+  });
+  const View<const Index> shift = View<const Index>::dense(shifts.data(), sites);
+  std::vector<int> number(count);
+
+  for_each_point(sites, [&](const Point& site) {
+    std::array<Index, kNoDirection + 1> first_id{};
+    std::array<Index, kNoDirection + 1> first_inner{};
+    for (Direction way = 0; way <= kNoDirection; ++way) {
+      if (way != kNoDirection && way >= 2 * grid_.dimensions) continue;
+      const Point other = step(site, way);
+      first_id[way] = nodes_on(other).begin;
+      first_inner[way] = sites.contains(other) ? first_id[way] - shift[other] : Block::kOutside;
+    }
+    for (Index id = nodes_on(site).begin; id < nodes_on(site).end; ++id) {
       if (nodes_[id].degree == 0) continue;
-      const Index first_edge = std::ssize(block.edges);
+      number[id - shift[site]] = static_cast<int>(block.nodes.size());
+      Block::Node& node = block.nodes.emplace_back();
+      node.id = id;
+      for (int a = 0; a < kAxes; ++a) node.place[a] = nodes_[id].place[a] >> (factor[a] - 1);
+      node.ground = nodes_[id].ground;
+      node.first_edge = std::ssize(block.edges);
       for (const Edge& edge : edges_of(id)) {
-        const int inner = sites.contains(step(site, edge.to_site)) ? 0 : Block::kOutside;
-        block.edges.push_back({edge.conductance, neighbour(site, edge), inner, edge.to_site, edge.heading});
+        Block::Edge& loaded = block.edges.emplace_back();
+        loaded.conductance = edge.conductance;
+        loaded.neighbour_id = first_id[edge.to_site] + edge.slot;
+        loaded.inner =
+            static_cast<int>(first_inner[edge.to_site] < 0 ? Block::kOutside : first_inner[edge.to_site] + edge.slot);
+        loaded.to_site = edge.to_site;
+        loaded.heading = edge.heading;
       }
-      Place place = nodes_[id].place;
-      for (int a = 0; a < kAxes; ++a) place[a] >>= factor[a] - 1;
-      block.nodes.push_back({id, place, nodes_[id].ground, first_edge, std::ssize(block.edges)});
+      node.last_edge = std::ssize(block.edges);
     }
   });
   for (Block::Edge& edge : block.edges) {
-    if (edge.inner == Block::kOutside) continue;
-    const auto before = [&](const Block::Node& node) { return node.id < edge.neighbour_id; };
-    edge.inner =
-        static_cast<int>(std::partition_point(block.nodes.begin(), block.nodes.end(), before) - block.nodes.begin());
+    if (edge.inner != Block::kOutside) edge.inner = number[edge.inner];
   }
 }
 

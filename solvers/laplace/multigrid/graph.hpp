@@ -51,7 +51,7 @@ class Graph {
   }
 
   /// Reads the nodes of some sites, for a level whose places are `factor` times as far apart. A node's id is its
-  /// number. Nodes without an edge are left out: the smoother solves for them.
+  /// number. Nodes without an edge are left to the smoother.
   void load(const Box& sites, const Point& factor, Block& block) const;
 
   struct Moved;

@@ -117,7 +117,7 @@ void GraphLevel<T>::v_cycle() {
 
 // u.rhs, u.Au and first_step.Au; Au is left in the spare buffer.
 template <class T>
-std::array<double, 3> GraphLevel<T>::products() {
+std::array<double, 3> GraphLevel<T>::products(bool with_first_step) {
   fill_ghosts(u_);
   ThreadSums<3> sums(*context_);
   for_each_slice([&](Index slice, Index first, int thread) {
@@ -126,7 +126,7 @@ std::array<double, 3> GraphLevel<T>::products() {
     for (Index node = first; node < std::min(first + kSlice, nodes_); ++node) {
       sums.of(thread)[0].add(double{u_[node]} * rhs_[node]);
       sums.of(thread)[1].add(double{u_[node]} * spare_[node]);
-      sums.of(thread)[2].add(double{first_step_[node]} * spare_[node]);
+      if (with_first_step) sums.of(thread)[2].add(double{first_step_[node]} * spare_[node]);
     }
   });
   return sums.totals(shared_);
@@ -136,14 +136,14 @@ template <class T>
 View<const T> GraphLevel<T>::solve() {
   v_cycle();
   if (k_cycle_) {
-    const auto [slope, curvature, unused] = products();
+    const auto [slope, curvature, unused] = products(false);
     const double first = step_length(slope, curvature);
     for_each_index(*context_, nodes_, 4 * kNodesWorthAThread,
                    [&](Index node, int /*thread*/) { rhs_[node] -= static_cast<T>(first) * spare_[node]; });
     std::swap(u_, first_step_);
 
     v_cycle();
-    const auto [next_slope, next_curvature, coupling] = products();
+    const auto [next_slope, next_curvature, coupling] = products(true);
     const double overlap = step_length(coupling, curvature);
     const double second = step_length(next_slope, next_curvature - overlap * coupling);
     for_each_index(*context_, nodes_, 4 * kNodesWorthAThread, [&](Index node, int /*thread*/) {

@@ -30,7 +30,7 @@ class GraphLevel final : public Level<T> {
   void sweep(double weight);
   void restrict_residual();
   void v_cycle();
-  std::array<double, 3> products();
+  std::array<double, 3> products(bool with_first_step);
 
   const Context* context_;
   Index nodes_;

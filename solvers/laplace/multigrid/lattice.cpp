@@ -60,32 +60,29 @@ LatticeBlocks<T>::LatticeBlocks(const Context& context, const Lattice<T>& lattic
   }
 }
 
-// Calls `visit(table, y, z)` for each row that the nodes of row (y, z) are read from.
+// Calls `visit(row)` for each stored row that the nodes on the rows of some sites are read from.
 template <class T>
 template <class Visit>
-void LatticeBlocks<T>::for_each_row(Index y, Index z, const Visit& visit) const {
-  visit(unknown_, y, z);
-  if (!lattice_->ground_along) visit(lattice_->ground, y, z);
-  for (int a = 0; a < dimensions_; ++a) {
-    visit(link_[a], y, z);
-    if (lattice_->ground_along) visit((*lattice_->ground_along)[a], y, z);
-    if (a == 0) continue;
-    const Point below = step({0, y, z}, direction_of(a, 0));
-    const Point above = step({0, y, z}, direction_of(a, 1));
-    visit(link_[a], below[1], below[2]);
-    visit(unknown_, below[1], below[2]);
-    visit(unknown_, above[1], above[2]);
+void LatticeBlocks<T>::for_each_row(const Box& sites, const Visit& visit) const {
+  for (Index z = sites[2].begin; z < sites[2].end; ++z) {
+    for (Index y = sites[1].begin; y < sites[1].end; ++y) {
+      const std::array<Side, kNoDirection> sides = sides_of(y, z);
+      visit(unknown_.row(y, z));
+      visit(sides[1].link);
+      for (Direction heading = 2; heading < 2 * dimensions_; ++heading) {
+        visit(sides[heading].link);
+        visit(sides[heading].unknown);
+      }
+      if (!lattice_->ground_along) visit(lattice_->ground.row(y, z));
+      for (int a = 0; a < dimensions_ && lattice_->ground_along; ++a) visit((*lattice_->ground_along)[a].row(y, z));
+    }
   }
 }
 
 template <class T>
 void LatticeBlocks<T>::list_rows(const Box& sites, std::vector<const void*>& list) const {
-  for (Index z = sites[2].begin; z < sites[2].end; ++z) {
-    for (Index y = sites[1].begin; y < sites[1].end; ++y) {
-      for_each_row(y, z, [&](const auto& table, Index j, Index k) { list.push_back(table.row(j, k)); });
-    }
-    list.push_back(nullptr);
-  }
+  for_each_row(sites, [&](const void* row) { list.push_back(row); });
+  list.insert(list.end(), sites[2].size(), nullptr);  // tells a block of two rows from one of two planes
 }
 
 template <class T>
@@ -93,16 +90,12 @@ void LatticeBlocks<T>::mark_changes(const Box& sites, Index distance, std::vecto
   const Index width = owned_[0].size();
   changed.assign(width, 0);
   std::vector<const void*> seen;
-  const auto compare = [&](const auto& table, Index y, Index z) {
-    const auto* __restrict row = table.row(y, z);
-    if (table.is_zero(y, z) || std::find(seen.begin(), seen.end(), row) != seen.end()) return;
+  for_each_row(sites, [&](const auto* __restrict row) {
+    if (std::find(seen.begin(), seen.end(), row) != seen.end()) return;
     seen.push_back(row);
     std::uint8_t* __restrict marks = changed.data();
     for (Index x = distance, end = width, back = distance; x < end; ++x) marks[x] |= row[x] != row[x - back] ? 1 : 0;
-  };
-  for (Index z = sites[2].begin; z < sites[2].end; ++z) {
-    for (Index y = sites[1].begin; y < sites[1].end; ++y) for_each_row(y, z, compare);
-  }
+  });
 }
 
 template <class T>
@@ -123,6 +116,20 @@ std::array<double, kAxes> LatticeBlocks<T>::own_ground(const Point& site) const 
 }
 
 template <class T>
+auto LatticeBlocks<T>::sides_of(Index y, Index z) const -> std::array<Side, kNoDirection> {
+  std::array<Side, kNoDirection> sides{};
+  sides[0] = {link_[0].row(y, z) - 1, unknown_.row(y, z) - 1};
+  sides[1] = {link_[0].row(y, z), unknown_.row(y, z) + 1};
+  sides[2] = {link_[1].row(y - 1, z), unknown_.row(y - 1, z)};
+  sides[3] = {link_[1].row(y, z), unknown_.row(y + 1, z)};
+  if (dimensions_ == 3) {
+    sides[4] = {link_[2].row(y, z - 1), unknown_.row(y, z - 1)};
+    sides[5] = {link_[2].row(y, z), unknown_.row(y, z + 1)};
+  }
+  return sides;
+}
+
+template <class T>
 void LatticeBlocks<T>::load(const Box& sites, const Point& strides, Block& block) const {
   const Point first = sites.origin();
   const auto corner_of = [&](const Point& p) {
@@ -133,27 +140,36 @@ void LatticeBlocks<T>::load(const Box& sites, const Point& strides, Block& block
   std::array<int, 8> number{};
   block.nodes.clear();
   block.edges.clear();
-  for_each_point(sites, [&](const Point& site) {
-    if (unknown_[site] == 0) return;
-    number[corner_of(site)] = static_cast<int>(block.nodes.size());
-    Block::Node node{dot(site, strides) - dot(owned_.origin(), strides), place, own_ground(site),
-                     std::ssize(block.edges), 0};
-    for (int a = 0; a < dimensions_; ++a) {
-      for (const int side : {0, 1}) {
-        const Direction heading = direction_of(a, side);
-        const Point other = step(site, heading);
-        const double conductance = link_[a][side == 0 ? other : site];
+  for_each_point(Box::of({first[0], first[0] + 1}, sites[1], sites[2]), [&](const Point& start) {
+    const std::array<Side, kNoDirection> sides = sides_of(start[1], start[2]);
+    const std::uint8_t* unknown = unknown_.row(start[1], start[2]);
+    for (Point site = start; site[0] < sites[0].end; ++site[0]) {
+      const Index x = site[0] - owned_[0].begin;
+      if (unknown[x] == 0) continue;
+      number[corner_of(site)] = static_cast<int>(block.nodes.size());
+      Block::Node& node = block.nodes.emplace_back();
+      node.id = dot(site, strides) - dot(owned_.origin(), strides);
+      node.place = place;
+      node.ground = own_ground(site);
+      node.first_edge = std::ssize(block.edges);
+      for (Direction heading = 0; heading < 2 * dimensions_; ++heading) {
+        const int axis = heading / 2;
+        const int sign = heading % 2 == 0 ? -1 : 1;
+        const double conductance = sides[heading].link[x];
         if (conductance == 0) continue;
-        if (unknown_[other] == 0) {
-          node.ground[a] += conductance;
+        if (sides[heading].unknown[x] == 0) {
+          node.ground[axis] += conductance;
           continue;
         }
-        const int inner = sites[a].contains(other[a]) ? static_cast<int>(corner_of(other)) : Block::kOutside;
-        block.edges.push_back({conductance, node.id + (2 * side - 1) * strides[a], inner, heading, heading});
+        Block::Edge& edge = block.edges.emplace_back();
+        edge.conductance = conductance;
+        edge.neighbour_id = node.id + sign * strides[axis];
+        edge.inner = sites[axis].contains(site[axis] + sign) ? static_cast<int>(corner_of(site)) + sign * (1 << axis)
+                                                             : Block::kOutside;
+        edge.to_site = edge.heading = heading;
       }
+      node.last_edge = std::ssize(block.edges);
     }
-    node.last_edge = std::ssize(block.edges);
-    block.nodes.push_back(node);
   });
   for (Block::Edge& edge : block.edges) {
     if (edge.inner != Block::kOutside) edge.inner = number[edge.inner];

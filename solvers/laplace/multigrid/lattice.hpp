@@ -36,7 +36,7 @@ class LatticeBlocks {
   [[nodiscard]] const Blocking& blocking() const { return *blocking_; }
   [[nodiscard]] Box sites_of(const Point& block) const { return blocking_->sites_of(block, owned_); }
 
-  /// The stored rows that the blocks of one row are read from; null where a block lacks a row of sites.
+  /// The stored rows that the blocks of one row are read from.
   void list_rows(const Box& sites, std::vector<const void*>& list) const;
   /// For each x of the rank's box, whether any of those rows differs from `distance` sites before.
   void mark_changes(const Box& sites, Index distance, std::vector<std::uint8_t>& changed) const;
@@ -45,8 +45,15 @@ class LatticeBlocks {
   void load(const Box& sites, const Point& strides, Block& block) const;
 
  private:
+  // The links of a row's nodes in one direction, and whether they lead to unknown nodes; both by the node's own x.
+  struct Side {
+    const T* link;
+    const std::uint8_t* unknown;
+  };
+
+  [[nodiscard]] std::array<Side, kNoDirection> sides_of(Index y, Index z) const;
   template <class Visit>
-  void for_each_row(Index y, Index z, const Visit& visit) const;
+  void for_each_row(const Box& sites, const Visit& visit) const;
   [[nodiscard]] std::array<double, kAxes> own_ground(const Point& site) const;
 
   const Lattice<T>* lattice_;
@@ -60,7 +67,7 @@ class LatticeBlocks {
 /// What the coarse equations are multiplied by, so that in one material the links stay 1.
 [[nodiscard]] inline double coarse_scale(const Point& factor) { return 4.0 / static_cast<double>(product(factor)); }
 
-/// Collective. The next level, if every block of every rank makes a single aggregate.
+/// Collective. The next level, if every block makes a single aggregate and nearly all are even.
 template <class T>
 [[nodiscard]] std::optional<Lattice<T>> coarsen_to_lattice(const Context& context, const LatticeBlocks<T>& fine);
 

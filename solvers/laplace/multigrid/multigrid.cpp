@@ -5,7 +5,6 @@
 
 #include "solvers/laplace/multigrid/convergence.hpp"
 #include "solvers/laplace/multigrid/engine.hpp"
-#include "solvers/laplace/multigrid/knob.hpp"
 
 namespace halotile::laplace {
 namespace {
