@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "solvers/laplace/multigrid/aggregator.hpp"
-#include "solvers/laplace/multigrid/knob.hpp"
+
 #include "solvers/laplace/multigrid/lattice.hpp"
 #include "solvers/laplace/operator/row_exchange.hpp"
 
@@ -13,7 +13,7 @@ namespace {
 
 // A lattice is so much faster than a graph that it pays to put up with poor aggregates, if they are few.
 constexpr Aggregator::Limits kLatticeLimits{.worst_quality = 16, .most_nodes = 8};
-const double kMostUnevenShare = knob("UN", 0.05);
+constexpr double kMostUnevenShare = 0.1;
 
 // What each block gives to the coarse level. A link's resistance is the sum of its two ends' shares.
 enum Quantity : std::uint8_t {

@@ -5,22 +5,21 @@
 
 #include "solvers/laplace/multigrid/direct_level.hpp"
 #include "solvers/laplace/multigrid/graph_level.hpp"
-#include "solvers/laplace/multigrid/knob.hpp"
+
 #include "solvers/laplace/multigrid/lattice.hpp"
 
 namespace halotile::laplace {
 namespace {
 
-const Index kMostDirectNodes = knob("DIRECT", 100);
-const int kGraphSweeps = knob("GS", 3);
-const Aggregator::Limits kGraphLimits{.worst_quality = knob("GQ", 4), .most_nodes = static_cast<int>(knob("GN", 8))};
+constexpr Index kMostDirectNodes = 100;
+constexpr int kGraphSweeps = 3;
 // Aggregates that are no whole blocks leave smoother errors unseen than blocks do.
-const double kGraphRoughFrom = knob("GR", 0.25);
+constexpr double kGraphRoughFrom = 0.25;
 // A grain that a block's face cuts stays two nodes, so a graph's blocks grow faster than its aggregates.
 constexpr Index kGraphBlockSites = 4;
 constexpr Point kGraphGranule{kGraphBlockSites, kGraphBlockSites, kGraphBlockSites};
 // A K-cycle doubles the work on all levels below it, so they must have shrunk by more than that since the last one.
-const double kShrinkPerKCycle = knob("K", 2.5);
+constexpr double kShrinkPerKCycle = 2.5;
 
 // What a graph level takes over from the one above.
 struct Descent {
@@ -94,6 +93,8 @@ typename LatticeLevel<T>::Coarser levels_below(const Context& context, const Lat
   const Point& strides = parents.strides();
   const Index reach = dot(parents.halo(), strides);
   const Index last = dot(parents.box().shape(), strides) - dot({1, 1, 1}, strides);
+  // Just loose enough for a block of one material to become one aggregate, in whatever order its nodes join.
+  const Aggregator::Limits limits{.worst_quality = grid.dimensions + 1.1, .most_nodes = 8};
   Graph graph = coarsen_to_graph(context,
                                  {.sites = parents.box(),
                                   .load = [&](const Box& sites, Block& block) { blocks.load(sites, strides, block); },
@@ -101,9 +102,8 @@ typename LatticeLevel<T>::Coarser levels_below(const Context& context, const Lat
                                   .ghost_plan = plan_halo(context.rank(), grid.layout, parents.halo(), grid.periodic),
                                   .strides = strides,
                                   .parents = parents.data()},
-                                 blocking, kGraphLimits);
-  const Descent descent{resolution.coarser(), static_cast<Index>(knob("K1", 1) * product(resolution.shape)),
-                        kGraphLimits};
+                                 blocking, limits);
+  const Descent descent{resolution.coarser(), product(resolution.shape), limits};
   return {place_graph<T>(context, std::move(graph), descent), blocking.size, std::move(parents)};
 }
 
@@ -112,10 +112,9 @@ std::unique_ptr<LatticeLevel<T>> lattice_level(const Context& context, const Lat
                                                const Resolution& resolution, HaloMode mode) {
   auto coarser = levels_below(context, lattice, resolution);
   const double rough_from =
-      coarser.parents ? std::min(resolution.rough_from(), kGraphRoughFrom) : resolution.rough_from() * knob("LR", 1);
-  return std::make_unique<LatticeLevel<T>>(
-      context, lattice, smoothing_weights(lattice.ground_along ? knob("CS", 4) : knob("LS", 4), rough_from), mode,
-      std::move(coarser));
+      coarser.parents ? std::min(resolution.rough_from(), kGraphRoughFrom) : resolution.rough_from();
+  return std::make_unique<LatticeLevel<T>>(context, lattice, smoothing_weights(kLatticeSweeps, rough_from), mode,
+                                           std::move(coarser));
 }
 
 template <class T>
