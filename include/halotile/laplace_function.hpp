@@ -26,21 +26,18 @@ struct Field {
   std::string origin = "field";
 };
 
-/// A run of one or more points along x, at which a function is evaluated.
+/// The points at which a function is evaluated: mostly a row along x.
 struct Points {
-  std::span<const double> x;
-  double y = 0;
-  double z = 0;
+  std::array<std::span<const double>, kAxes> coordinates;
   /// fields[f][i] is the function's f-th field at the i-th point.
   std::span<const double* const> fields;
 
   /// The points' coordinates along an axis: one for each point, or one for all.
-  [[nodiscard]] std::span<const double> along(int axis) const {
-    return axis == 0 ? x : std::span(axis == 1 ? &y : &z, 1);
-  }
+  [[nodiscard]] std::span<const double> along(int axis) const { return coordinates[axis]; }
+  [[nodiscard]] double at(int axis, std::size_t i) const { return along(axis)[along(axis).size() == 1 ? 0 : i]; }
 };
 
-/// A function of position, made from a constant, a callable (x, y, z), a Field, or a routine that fills a row.
+/// A function of position, made from a constant, a callable (x, y, z), a Field, or a routine that fills many values at once.
 /// It is called from several threads at once. As a test (`where`), it is true where it is not zero.
 class Function {
  public:
@@ -60,7 +57,7 @@ class Function {
       : Function(
             [callable = std::move(callable)](const Points& points, std::span<double> values) {
               for (std::size_t i = 0; i < values.size(); ++i) {
-                values[i] = static_cast<double>(callable(points.x[i], points.y, points.z));
+                values[i] = static_cast<double>(callable(points.at(0, i), points.at(1, i), points.at(2, i)));
               }
             },
             {true, true, true}) {}

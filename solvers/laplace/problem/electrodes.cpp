@@ -4,58 +4,15 @@
 #include <cmath>
 #include <mutex>
 
-#include "solvers/laplace/problem/bisect.hpp"
+#include "solvers/laplace/problem/survey.hpp"
 
 namespace halotile::laplace {
 namespace {
 
-// Enough to find a surface to within kTouching.
-constexpr int kSurfaceSteps = 29;
+using Sounding = ElectrodeSurfaces::Sounding;
 
-// A link, seen from one of its ends.
-struct LinkEnd {
-  Site lower;
-  int axis;
-  int end;
-
-  [[nodiscard]] Point node() const { return step(lower.cell, axis, end); }
-  [[nodiscard]] Site at(double distance) const {
-    Site site = lower;
-    site.within[axis] = end == 0 ? distance : 1 - distance;
-    return site;
-  }
-};
-
-// The fraction of the link that the electrode takes from this end. It is 0 if it takes all or none.
-double depth_in(const Sampler& sampler, const Rule& electrode, const LinkEnd& link) {
-  const auto inside = [&](double distance) { return sampler.contains(electrode, link.at(distance)); };
-  if (!inside(2 * kTouching) || inside(1)) return 0;
-  if (electrode.where) return bisect(0, 1, kSurfaceSteps, inside);
-  const Interval& box = (*electrode.box)[link.axis];
-  const double face = link.end == 0 ? box.high : box.low;
-  return link.end == 0 ? face - std::floor(face) : std::ceil(face) - face;
-}
-
-std::optional<Cut> cut_of(const Scene& scene, std::span<const Label> electrodes, const Point& lower,
-                          const Contact& contact) {
-  Cut cut{contact.x, contact.axis};
-  for (const int end : {0, 1}) {
-    if (contact.holders[end] == 0) continue;
-    for (const Label label : electrodes) {
-      double depth = 0;
-      scene.mesh.for_each_image(lower, contact.axis, [&](const Site& image) {
-        depth = std::max(depth, depth_in(scene.sampler, scene.model.rules[label], {image, contact.axis, end}));
-      });
-      if (depth == 0 || depth < cut.depths[end]) continue;
-      cut.depths[end] = depth;
-      cut.electrodes[end] = label;
-    }
-  }
-  // Between electrodes that touch there is no gap to measure, and the link stays whole.
-  const bool both_held = contact.holders[0] != 0 && contact.holders[1] != 0;
-  if (cut.length() == 1 || (both_held && cut.length() <= 4 * kTouching)) return std::nullopt;
-  return cut;
-}
+// Enough to find a surface to within half of kTouching.
+constexpr int kSurfaceSteps = 30;
 
 // The electrodes whose boxes come within a cell of the row.
 std::vector<Label> near_row(const Scene& scene, std::span<const Label> electrodes, Index y, Index z) {
@@ -71,46 +28,44 @@ std::vector<Label> near_row(const Scene& scene, std::span<const Label> electrode
   return near;
 }
 
-}  // namespace
-
-bool hold_nodes_on_surfaces(const Scene& scene, const RowLists<Contact>& contacts, const Box& reach,
-                            RowTable<Label>& holders) {
-  if (scene.model.labels(&Rule::cuts_links).empty()) return false;
-  struct Found {
-    Index row;
-    Point node;
-    Label holder;
-    auto operator<=>(const Found&) const = default;
-  };
-  std::vector<Found> found;
-  std::mutex mutex;
-  for_each_row(scene.context, reach, [&](Index y, Index z, int /*thread*/) {
-    for (const Contact& contact : contacts.row(y, z)) {
-      const LinkEnd link{{{contact.x, y, z}}, contact.axis, contact.holders[0] == 0 ? 0 : 1};
-      const Label other = contact.holders[1 - link.end];
-      const Rule& rule = scene.model.rules[other];
-      const Point node = link.node();
-      if (contact.holders[link.end] != 0 || !rule.cuts_links() || !rule.where || !scene.owned.contains(node)) continue;
-      if (!scene.sampler.contains(rule, link.at(kTouching))) continue;
-      const std::lock_guard lock(mutex);
-      found.push_back({row_number(scene.owned, node[1], node[2]), node, other});
+void list_soundings(const Scene& scene, std::span<const Label> electrodes, const Point& lower, const Contact& contact, Index place, std::vector<Sounding>& soundings) {
+  for (const std::uint8_t end : {0, 1}) {
+    if (contact.holders[end] == 0) continue;
+    for (const Label label : electrodes) {
+      scene.mesh.for_each_image(lower, contact.axis, [&](const Site& image) {
+        const Sounding sounding{scene.mesh.position(image), 0, static_cast<std::int32_t>(place), label, static_cast<std::uint8_t>(contact.axis), end};
+        if (scene.model.rules[label].parts[0].nodes.contains(site_at(sounding.at(0)).cell)) soundings.push_back(sounding);
+      });
     }
-  });
-  std::sort(found.begin(), found.end());
-  const Range x = scene.owned[0];
-  for (auto entry = found.begin(); entry != found.end();) {
-    const Found first = *entry;
-    const auto old = row_of(holders, first.node[1], first.node[2]).span(x);
-    std::vector<Label> row(old.begin(), old.end());
-    for (; entry != found.end() && entry->row == first.row; ++entry) row[entry->node[0] - x.begin] = entry->holder;
-    holders.set_row(first.node[1], first.node[2], holders.intern(row));
   }
-  return !found.empty();
 }
 
-RowLists<Cut> find_cuts(const Scene& scene, const RowLists<Contact>& contacts, const Box& reach) {
+void sound(const Survey& survey, std::span<Sounding* const> links) {
+  const auto starts_inside = survey.inside([&](std::size_t i) { return links[i]->at(2 * kTouching); });
+  const auto ends_inside = survey.inside([&](std::size_t i) { return links[i]->at(1); });
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    Sounding& link = *links[i];
+    if (!starts_inside[i] || ends_inside[i]) {
+      link.region = 0;
+    } else if (!survey.region().where) {
+      const Interval& box = (*survey.region().box)[link.axis];
+      link.depth = link.end == 0 ? box.high - link.lower[link.axis] : link.lower[link.axis] + 1 - box.low;
+    }
+  }
+}
+
+void sound_by_bisection(const Survey& survey, std::span<Sounding* const> links) {
+  if (!survey.region().where) return;
+  const auto depths = survey.crossings(0, 1, kSurfaceSteps, [&](std::size_t i, double t) { return links[i]->at(t); });
+  for (std::size_t i = 0; i < links.size(); ++i) links[i]->depth = depths[i];
+}
+
+}  // namespace
+
+ElectrodeSurfaces::ElectrodeSurfaces(const Scene& scene, const RowLists<Contact>& contacts, const Box& reach)
+    : scene_(scene), contacts_(contacts), reach_(reach) {
   const std::vector<Label> electrodes = scene.model.labels(&Rule::cuts_links);
-  if (electrodes.empty()) return {};
+  if (electrodes.empty()) return;
   const auto key = [&](Index y, Index z, RowKey& list) {
     if (contacts.row(y, z).empty()) return;
     list.push_back(contacts.row(y, z).data());
@@ -128,12 +83,65 @@ RowLists<Cut> find_cuts(const Scene& scene, const RowLists<Contact>& contacts, c
     }
     add_position(list, varies, y, z);
   };
-  return {scene.context, reach, key, [&](Index y, Index z, std::vector<Cut>& cuts) {
+  soundings_ = {scene.context, reach, key, [&](Index y, Index z, std::vector<Sounding>& soundings) {
             const std::vector<Label> near = near_row(scene, electrodes, y, z);
-            for (const Contact& contact : contacts.row(y, z)) {
-              if (const auto cut = cut_of(scene, near, {contact.x, y, z}, contact)) cuts.push_back(*cut);
-            }
+            const auto row = contacts.row(y, z);
+            for (Index i = 0; i < std::ssize(row); ++i) list_soundings(scene, near, {row[i].x, y, z}, row[i], i, soundings);
           }};
+  survey_items(scene, soundings_, sound);
+  survey_items(scene, soundings_, sound_by_bisection);
+}
+
+bool ElectrodeSurfaces::hold_nodes_on_them(RowTable<Label>& holders) const {
+  struct Found {
+    Index row;
+    Point node;
+    Label holder;
+    auto operator<=>(const Found&) const = default;
+  };
+  std::vector<Found> found;
+  std::mutex mutex;
+  for_each_row(scene_.context, reach_, [&](Index y, Index z, int /*thread*/) {
+    for (const Sounding& link : soundings_.row(y, z)) {
+      if (link.depth < 1 - kTouching) continue;
+      const Contact& contact = contacts_.row(y, z)[link.contact];
+      const Point node = step({contact.x, y, z}, link.axis, 1 - link.end);
+      if (contact.holders[1 - link.end] != 0 || !scene_.owned.contains(node)) continue;
+      const std::lock_guard lock(mutex);
+      found.push_back({row_number(scene_.owned, node[1], node[2]), node, link.region});
+    }
+  });
+  std::sort(found.begin(), found.end());
+  const Range x = scene_.owned[0];
+  for (auto entry = found.begin(); entry != found.end();) {
+    const Found first = *entry;
+    const auto old = row_of(holders, first.node[1], first.node[2]).span(x);
+    std::vector<Label> row(old.begin(), old.end());
+    for (; entry != found.end() && entry->row == first.row; ++entry) row[entry->node[0] - x.begin] = entry->holder;
+    holders.set_row(first.node[1], first.node[2], holders.intern(row));
+  }
+  return !found.empty();
+}
+
+RowLists<Cut> ElectrodeSurfaces::cuts() const {
+  if (soundings_.distinct().empty()) return {};
+  const auto key = [&](Index y, Index z, RowKey& list) { list.push_back(soundings_.row(y, z).data()); };
+  return {scene_.context, reach_, key, [&](Index y, Index z, std::vector<Cut>& cuts) {
+    const auto links = soundings_.row(y, z);
+    for (auto link = links.begin(); link != links.end();) {
+      const std::int32_t place = link->contact;
+      const Contact& contact = contacts_.row(y, z)[place];
+      Cut cut{contact.x, contact.axis};
+      for (; link != links.end() && link->contact == place; ++link) {
+        if (link->depth == 0 || link->depth < cut.depths[link->end]) continue;
+        cut.depths[link->end] = link->depth;
+        cut.electrodes[link->end] = link->region;
+      }
+      // Between electrodes that touch there is no gap to measure, and the link stays whole.
+      const bool touching = contact.holders[0] != 0 && contact.holders[1] != 0 && cut.length() <= 4 * kTouching;
+      if (cut.length() < 1 && !touching) cuts.push_back(cut);
+    }
+  }};
 }
 
 }  // namespace halotile::laplace

@@ -171,18 +171,19 @@ FixedNodes::FixedNodes(const Scene& scene) : reach(scene.owned) {
   context.collectively([&] { painted = paint_holders(scene, labels, selections); });
   selections.require(context, labels, "node");
 
-  const auto meet_neighbours = [&] {
-    holders = with_halo(context, painted, scene.grid, scene.mesh.diagonal());
-    context.collectively([&] { contacts = find_contacts(scene, holders, reach); });
-  };
-  meet_neighbours();
   bool grown = false;
-  context.collectively([&] { grown = hold_nodes_on_surfaces(scene, contacts, reach, painted); });
-  if (context.any(grown)) meet_neighbours();
-  context.collectively([&] {
-    runs = find_runs(scene, holders);
-    cuts = find_cuts(scene, contacts, reach);
-  });
+  const auto find_surfaces = [&](bool may_grow) {
+    holders = with_halo(context, painted, scene.grid, scene.mesh.diagonal());
+    context.collectively([&] {
+      contacts = find_contacts(scene, holders, reach);
+      const ElectrodeSurfaces surfaces(scene, contacts, reach);
+      cuts = surfaces.cuts();
+      if (may_grow) grown = surfaces.hold_nodes_on_them(painted);
+    });
+  };
+  find_surfaces(true);
+  if (context.any(grown)) find_surfaces(false);
+  context.collectively([&] { runs = find_runs(scene, holders); });
 }
 
 void FixedNodes::impose(const Scene& scene, View<double> u) const {

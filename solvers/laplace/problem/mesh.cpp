@@ -6,15 +6,6 @@
 #include <cmath>
 
 namespace halotile::laplace {
-namespace {
-
-// Weighting both ends keeps symmetric grids symmetric, and puts nodes on round numbers where they should be.
-double between(const Interval& extent, double cells, double at) {
-  const double inside = (extent.low * (cells - at) + extent.high * at) / cells;
-  return at == 0 ? extent.low : at == cells ? extent.high : inside;
-}
-
-}  // namespace
 
 Point Grid::cell_shape() const {
   Point shape{1, 1, 1};
@@ -32,12 +23,11 @@ double Grid::coordinate(int axis, Index node) const {
   return between(extent[axis], static_cast<double>(cell_shape()[axis]), static_cast<double>(node));
 }
 
-Site moved(Site site, const Position& distance) {
+Site site_at(const Position& in_cells) {
+  Site site;
   for (int a = 0; a < kAxes; ++a) {
-    const double to = site.within[a] + distance[a];
-    const double cells = std::floor(to);
-    site.cell[a] += static_cast<Index>(cells);
-    site.within[a] = to - cells;
+    site.cell[a] = static_cast<Index>(std::floor(in_cells[a]));
+    site.within[a] = in_cells[a] - static_cast<double>(site.cell[a]);
   }
   return site;
 }
@@ -69,8 +59,10 @@ void Mesh::coordinates(int axis, double first, std::span<double> values) const {
   values.back() = between(extent, cells, first + (count - 1));
 }
 
-double Mesh::coordinate(int axis, double in_cells) const {
-  return between(grid_.extent[axis], static_cast<double>(cells_[axis]), in_cells);
+Position Mesh::position(const Site& site) const {
+  Position at{};
+  for (int a = 0; a < kAxes; ++a) at[a] = static_cast<double>(wrapped(a, site.cell[a])) + site.within[a];
+  return at;
 }
 
 double Mesh::in_cells(int axis, double coordinate) const {
@@ -81,8 +73,7 @@ double Mesh::in_cells(int axis, double coordinate) const {
 std::string Mesh::describe(const Site& site) const {
   std::string text;
   for (int a = 0; a < dimensions(); ++a) {
-    const double at = static_cast<double>(wrapped(a, site.cell[a])) + site.within[a];
-    text += fmt::format("{}{} = {:.8g}", a > 0 ? ", " : "", kAxisNames[a], coordinate(a, at));
+    text += fmt::format("{}{} = {:.8g}", a > 0 ? ", " : "", kAxisNames[a], coordinate(a, position(site)[a]));
   }
   return text;
 }

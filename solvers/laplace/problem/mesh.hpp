@@ -26,8 +26,15 @@ struct Site {
   return point;
 }
 
-/// The same point after a move, in cells, by the cell in which it then lies.
-[[nodiscard]] Site moved(Site site, const Position& distance);
+/// The site of a position that is given in cells from the grid's low corner.
+[[nodiscard]] Site site_at(const Position& in_cells);
+
+/// The coordinate `at` cells along an extent of `cells`. Weighting both ends keeps symmetric grids symmetric, and puts
+/// nodes on round numbers where they should be.
+[[nodiscard]] inline double between(const Interval& extent, double cells, double at) {
+  const double inside = (extent.low * (cells - at) + extent.high * at) / cells;
+  return at == 0 ? extent.low : at == cells ? extent.high : inside;
+}
 
 /// The geometry of a valid Grid. A 2-D grid has one layer of cells and one of nodes, and a depth of 1.
 class Mesh {
@@ -76,7 +83,11 @@ class Mesh {
 
   /// The coordinates of points one cell apart, from `first` cells past the low end on.
   void coordinates(int axis, double first, std::span<double> values) const;
-  [[nodiscard]] double coordinate(int axis, double in_cells) const;
+  [[nodiscard]] double coordinate(int axis, double in_cells) const {
+    return between(grid_.extent[axis], static_cast<double>(cells_[axis]), in_cells);
+  }
+  /// The site's position in cells from the grid's low corner; round a periodic axis, that within the grid.
+  [[nodiscard]] Position position(const Site& site) const;
   /// The inverse of `coordinate`.
   [[nodiscard]] double in_cells(int axis, double coordinate) const;
   /// For messages: "x = 0.5, y = 0.25".

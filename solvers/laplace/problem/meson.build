@@ -6,6 +6,7 @@ laplace_sources += files(
   'fixed_nodes.cpp',
   'floating.cpp',
   'flows.cpp',
+  'fluids.cpp',
   'function.cpp',
   'materials.cpp',
   'mesh.cpp',

@@ -221,6 +221,8 @@ std::vector<Label> Model::labels(bool (Rule::*test)() const) const {
   return passed;
 }
 
+bool Model::has(Role role) const { return std::ranges::count(rules, role, &Rule::role) > 0; }
+
 Label Model::label_of(std::string_view name) const {
   const auto named = [&](const Rule& rule) { return rule.name == name && rule.drive; };
   const auto count = std::count_if(rules.begin() + 1, rules.end(), named);

@@ -54,6 +54,7 @@ struct Model {
 
   /// The rules that pass `test`, in order.
   [[nodiscard]] std::vector<Label> labels(bool (Rule::*test)() const) const;
+  [[nodiscard]] bool has(Role role) const;
   [[nodiscard]] Label label_of(std::string_view name) const;
   void set_drive(Label label, const Function& drive);
 

@@ -55,12 +55,12 @@ void integrate(const Solved& solved, Results& results) {
 // What the owned corners of its cell add to the value at a probe.
 void add_probe_share(const Solved& solved, const Probe& probe, ExactSum& value) {
   const Mesh& mesh = solved.model.mesh;
-  Site site;
+  Position at{};
   for (int a = 0; a < mesh.dimensions(); ++a) {
-    double at = mesh.in_cells(a, probe.position[a]);
-    if (std::abs(at - std::round(at)) <= kTouching) at = std::round(at);
-    site = moved(site, {a == 0 ? at : 0, a == 1 ? at : 0, a == 2 ? at : 0});
+    at[a] = mesh.in_cells(a, probe.position[a]);
+    if (std::abs(at[a] - std::round(at[a])) <= kTouching) at[a] = std::round(at[a]);
   }
+  const Site site = site_at(at);
   for_each_point(Box::of_shape({2, 2, 2}), [&](const Point& offset) {
     double weight = 1;
     Point node{};

@@ -141,6 +141,7 @@ class RowLists {
   }
   /// Every list, once.
   [[nodiscard]] const std::vector<CountedVector<T>>& distinct() const { return lists_; }
+  [[nodiscard]] std::vector<CountedVector<T>>& distinct() { return lists_; }
 
  private:
   RowGroups groups_;

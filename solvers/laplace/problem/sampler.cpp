@@ -12,9 +12,6 @@
 namespace halotile::laplace {
 namespace {
 
-// Points are evaluated in blocks that stay in the first cache.
-constexpr Index kBlock = 512;
-
 // Sites lie up to one cell beyond a rank's nodes, and a node field repeats a node round a periodic axis.
 constexpr Index kFieldMargin = 3;
 
@@ -101,24 +98,28 @@ const double* Sampler::sample(const LocalField& field, const Site& first, std::s
   return scratch.data();
 }
 
-void Sampler::evaluate_block(const Function& function, const Site& first, std::span<double> values) const {
-  const auto in_cells = [&](int axis) { return static_cast<double>(first.cell[axis]) + first.within[axis]; };
-  std::array<double, kBlock> x;
-  mesh_->coordinates(0, in_cells(0), std::span(x).first(values.size()));
-  Points points{
-      std::span(x).first(values.size()), mesh_->coordinate(1, in_cells(1)), mesh_->coordinate(2, in_cells(2)), {}};
-  if (function.fields().empty()) return function(points, values);
-
+template <class Fill>
+std::span<const double* const> Sampler::sample_fields(const Function& function, std::size_t count, const Fill& fill) const {
+  if (function.fields().empty()) return {};
   thread_local std::vector<const double*> samples;
   thread_local std::vector<double> scratch;
   samples.clear();
   scratch.resize(std::max(scratch.size(), function.fields().size() * kBlock));
   for (const Field& field : function.fields()) {
-    const auto room = std::span(scratch).subspan(samples.size() * kBlock, values.size());
-    samples.push_back(sample(*local_.at(&field), first, room));
+    samples.push_back(fill(*local_.at(&field), std::span(scratch).subspan(samples.size() * kBlock, count)));
   }
-  points.fields = samples;
-  function(points, values);
+  return samples;
+}
+
+void Sampler::evaluate_block(const Function& function, const Site& first, std::span<double> values) const {
+  const auto in_cells = [&](int axis) { return static_cast<double>(first.cell[axis]) + first.within[axis]; };
+  std::array<double, kBlock> room;
+  const auto x = std::span(room).first(values.size());
+  mesh_->coordinates(0, in_cells(0), x);
+  const double y = mesh_->coordinate(1, in_cells(1));
+  const double z = mesh_->coordinate(2, in_cells(2));
+  const auto sample_row = [&](const LocalField& field, std::span<double> row) { return sample(field, first, row); };
+  function({{x, std::span(&y, 1), std::span(&z, 1)}, sample_fields(function, values.size(), sample_row)}, values);
 }
 
 void Sampler::evaluate(const Function& function, const Site& first, std::span<double> values) const {
@@ -170,22 +171,41 @@ void Sampler::for_each_passing(const Rule& rule, Site site, Range x, const std::
   }
 }
 
-bool Sampler::contains(const Rule& region, Site site) const {
-  for (int a = 0; region.box && a < mesh_->dimensions(); ++a) {
-    const double at = static_cast<double>(mesh_->wrapped(a, site.cell[a])) + site.within[a];
-    if (at < (*region.box)[a].low - kTouching || at > (*region.box)[a].high + kTouching) return false;
+void Sampler::find_inside(const Rule& region, std::span<const Position> points, std::span<bool> inside) const {
+  const std::size_t count = points.size();
+  std::ranges::fill(inside, true);
+  std::array<std::array<double, kBlock>, kAxes> at;
+  std::array<std::array<double, kBlock>, kAxes> coordinates;
+  Points asked;
+  for (int a = 0; a < kAxes; ++a) {
+    const auto cells = static_cast<double>(mesh_->cells()[a]);
+    for (std::size_t i = 0; i < count; ++i) {
+      const double given = points[i][a];
+      at[a][i] = given < 0 ? given + cells : given > cells ? given - cells : given;
+      coordinates[a][i] = mesh_->coordinate(a, at[a][i]);
+    }
+    asked.coordinates[a] = std::span(coordinates[a]).first(count);
+    for (std::size_t i = 0; region.box && i < count; ++i) {
+      inside[i] &= at[a][i] >= (*region.box)[a].low - kTouching && at[a][i] <= (*region.box)[a].high + kTouching;
+    }
   }
-  return !region.where || finite_at(*region.where, site) != 0;
+  if (!region.where || count == 0) return;
+
+  const auto site = [&](std::size_t i) { return site_at({at[0][i], at[1][i], at[2][i]}); };
+  asked.fields = sample_fields(*region.where, count, [&](const LocalField& field, std::span<double> values) {
+    for (std::size_t i = 0; i < count; ++i) values[i] = *sample(field, site(i), values.subspan(i, 1));
+    return values.data();
+  });
+  std::array<double, kBlock> passes;
+  (*region.where)(asked, std::span(passes).first(count));
+  for (std::size_t i = 0; i < count; ++i) {
+    if (inside[i] && !std::isfinite(passes[i])) refuse_value(*region.where, site(i), passes[i], "finite");
+    inside[i] &= passes[i] != 0;
+  }
 }
 
 void add_variation(AxisFlags& varies, const std::optional<Function>& function) {
   for (int a = 0; a < kAxes; ++a) varies[a] = varies[a] || (function && function->varies(a));
-}
-
-AxisFlags variation(const Model& model, std::span<const Label> labels, std::optional<Function> Rule::*function) {
-  AxisFlags varies{};
-  for (const Label label : labels) add_variation(varies, model.rules[label].*function);
-  return varies;
 }
 
 void Selections::note(Label label) {

@@ -11,6 +11,9 @@
 
 namespace halotile::laplace {
 
+/// Points are evaluated in blocks that stay in the first cache.
+constexpr Index kBlock = 256;
+
 /// Evaluates a model's functions in the cells round a rank's nodes, from any thread. While it lives, it holds that
 /// part of every field, and the model must not change.
 class Sampler {
@@ -30,8 +33,9 @@ class Sampler {
 
   /// Calls `visit(range)` for each stretch of `x` where the rule's `where`, asked at `site` but for its x, is true.
   void for_each_passing(const Rule& rule, Site site, Range x, const std::function<void(Range)>& visit) const;
-  /// Whether a region contains the point.
-  [[nodiscard]] bool contains(const Rule& region, Site site) const;
+  /// Sets each of `inside` to whether a region, not drawn by cells, contains that one of at most kBlock points. They
+  /// are given in cells, and may lie a little beyond the ends of a periodic axis.
+  void find_inside(const Rule& region, std::span<const Position> points, std::span<bool> inside) const;
 
  private:
   struct LocalField {
@@ -42,6 +46,9 @@ class Sampler {
   };
 
   void fetch(const Context& context, const Field& field, const Layout& nodes);
+  // Room for each of the function's fields; `fill(field, room)` says where its values are.
+  template <class Fill>
+  [[nodiscard]] std::span<const double* const> sample_fields(const Function& function, std::size_t count, const Fill& fill) const;
   void evaluate_block(const Function& function, const Site& first, std::span<double> values) const;
   [[nodiscard]] const double* sample(const LocalField& field, const Site& first, std::span<double> scratch) const;
 
@@ -71,10 +78,6 @@ struct Scene {
 
 /// Adds the axes along which the function, if there is one, varies.
 void add_variation(AxisFlags& varies, const std::optional<Function>& function);
-
-/// The axes along which one of the functions of these rules varies.
-[[nodiscard]] AxisFlags variation(const Model& model, std::span<const Label> labels,
-                                  std::optional<Function> Rule::*function);
 
 /// Remembers, from any thread, which rules have selected something.
 class Selections {

@@ -1,10 +1,9 @@
 #include "solvers/laplace/problem/surfaces.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "solvers/laplace/operator/row_exchange.hpp"
-#include "solvers/laplace/problem/bisect.hpp"
+#include "solvers/laplace/problem/fluids.hpp"
 
 namespace halotile::laplace {
 namespace {
@@ -15,63 +14,20 @@ struct Side {
   float area = 0;
 };
 
-// A staircase overstates a slanted surface. Weighting each step by the cosine between its normal and the surface's
-// makes the sum tend to the true area. The surface crosses the line between two cells' centres; it is found there,
-// and again on a small diamond round that point, which gives its slope towards each other axis.
-float cosine_with_surface(const Scene& scene, const Rule& region, const Point& inner_cell, int axis, double outward) {
-  constexpr double kRadius = 1.0 / 64;
-  constexpr int kCrossingSteps = 18;
-  constexpr int kSlopeSteps = 11;
-  constexpr double kResolved = 2.0 / (1 << kSlopeSteps);
-  const auto inside = [&](double along, int across, double aside) {
-    Position distance{};
-    distance[across] = aside;
-    distance[axis] = outward * along;
-    return scene.sampler.contains(region, moved(scene.mesh.centre(inner_cell), distance));
-  };
-  const double crossing = bisect(0, 1, kCrossingSteps, [&](double along) { return inside(along, axis, 0); });
-  double squared_slope = 0;
-  for (int across = 0; across < scene.mesh.dimensions(); ++across) {
-    if (across == axis) continue;
-    const auto tilt_towards = [&](double sign) {
-      return std::abs(bisect(-1, 1, kSlopeSteps, [&](double t) {
-        return inside(crossing + kRadius * t, across, sign * kRadius * (1 - std::abs(t)));
-      }));
-    };
-    double tilt = tilt_towards(1);
-    // At a corner of the region there is no surface on one side.
-    if (tilt > 1 - kResolved) tilt = tilt_towards(-1);
-    if (tilt < kResolved) continue;
-    const double slope = tilt / (1 - tilt) * scene.mesh.spacing()[axis] / scene.mesh.spacing()[across];
-    squared_slope += slope * slope;
-  }
-  return static_cast<float>(1 / std::sqrt(1 + squared_slope));
-}
-
 // The sides along one axis that convect or take a flux.
 class SidePainter {
  public:
   SidePainter(const Scene& scene, const Materials& materials, int axis, Selections& selections)
-      : scene_(scene),
-        materials_(materials),
-        axis_(axis),
-        selections_(selections),
-        boundaries_(scene.model.labels(&Rule::covers_faces)),
-        has_fluids_(std::ranges::count(scene.model.rules, Role::kFluid, &Rule::role) > 0),
-        region_variation_(variation(scene.model, scene.model.labels(&Rule::covers_cells), &Rule::where)) {}
+      : scene_(scene), axis_(axis), selections_(selections), boundaries_(scene.model.labels(&Rule::covers_faces)), wet_(wet_sides(scene, materials, axis)) {}
 
   void add_key(Index y, Index z, RowKey& key) const {
-    AxisFlags varies = has_fluids_ ? region_variation_ : AxisFlags{};
+    AxisFlags varies{};
     for_each_face(y, z, [&](Label label, const Part& part) {
       key.push_back(&part);
       add_variation(varies, scene_.model.rules[label].where);
     });
     add_position(key, varies, y, z);
-    if (!has_fluids_) return;
-    for (const Point& cell : {Point{0, y, z}, step({0, y, z}, axis_, -1)}) {
-      key.push_back(materials_.labels.row(cell[1], cell[2]));
-      key.push_back(materials_.conductivity.row(cell[1], cell[2]));
-    }
+    key.push_back(wet_.row(y, z).data());
   }
 
   void paint(Index y, Index z, Row<Side> sides) const {
@@ -85,7 +41,7 @@ class SidePainter {
                                           sides[i + shift[0]] = {label, 1};
                                       });
     });
-    if (has_fluids_) paint_wet_sides(y, z, sides);
+    for (const WetSide& side : wet_.row(y, z)) sides[side.x] = {side.fluid, side.area};
   }
 
  private:
@@ -101,35 +57,11 @@ class SidePainter {
     }
   }
 
-  void paint_wet_sides(Index y, Index z, Row<Side> sides) const {
-    const Point back = step({0, y, z}, axis_, -1);
-    const Row<const double> k_front = row_of(materials_.conductivity, y, z);
-    const Row<const double> k_back = row_of(materials_.conductivity, back[1], back[2]);
-    for (Index x = scene_.owned[0].begin; x < scene_.owned[0].end; ++x) {
-      const bool front_conducts = k_front[x] > 0;
-      if (front_conducts == (k_back[x + back[0]] > 0)) continue;
-      const Index to_fluid = front_conducts ? -1 : 1;
-      const Point solid = step({x, y, z}, axis_, front_conducts ? 0 : -1);
-      const Point wet = step(solid, axis_, to_fluid);
-      const Label fluid = materials_.labels[wet].material;
-      if (scene_.model.rules[fluid].role != Role::kFluid) continue;
-      // The surface is that of whichever was drawn later.
-      const Label drawn = std::max(fluid, materials_.labels[solid].material);
-      const Rule& region = scene_.model.rules[drawn];
-      const auto outward = static_cast<double>(drawn == fluid ? -to_fluid : to_fluid);
-      const bool curved = region.where && !region.drawn_by_cells;
-      sides[x] = {fluid,
-                  curved ? cosine_with_surface(scene_, region, drawn == fluid ? wet : solid, axis_, outward) : 1};
-    }
-  }
-
   const Scene& scene_;
-  const Materials& materials_;
   int axis_;
   Selections& selections_;
   std::vector<Label> boundaries_;
-  bool has_fluids_;
-  AxisFlags region_variation_;
+  RowLists<WetSide> wet_;
 };
 
 // Gathers, for a row of nodes, the shares of the sides that touch it.
@@ -223,7 +155,7 @@ RowLists<SurfaceTerm> surface_terms(const Scene& scene, const Materials& materia
                                     double scale) {
   const Context& context = scene.context;
   const std::vector<Label> boundaries = scene.model.labels(&Rule::covers_faces);
-  if (boundaries.empty() && std::ranges::count(scene.model.rules, Role::kFluid, &Rule::role) == 0) return {};
+  if (boundaries.empty() && !scene.model.has(Role::kFluid)) return {};
 
   Selections selections(scene.model);
   std::array<RowTable<Side>, kAxes> sides;

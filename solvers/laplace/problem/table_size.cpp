@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "solvers/laplace/problem/bisect.hpp"
 #include "solvers/laplace/problem/hash.hpp"
 #include "solvers/laplace/problem/rows.hpp"
 
@@ -64,7 +63,9 @@ class RowSignatures {
     mix(hash, static_cast<double>(z_));
   }
   void evaluate(const Function& function, std::span<const double> x, std::span<double> values) const {
-    function({x, centre(1, y_), centre(2, z_), {}}, values);
+    const double y = centre(1, y_);
+    const double z = centre(2, z_);
+    function({{x, std::span(&y, 1), std::span(&z, 1)}, {}}, values);
   }
 
   void add(const Rule& rule) {
@@ -108,8 +109,12 @@ class RowSignatures {
     const auto change = std::ranges::adjacent_find(passes_, [](double a, double b) { return (a != 0) != (b != 0); });
     if (change == passes_.end()) return;
     const auto i = change - passes_.begin();
-    constexpr int kSteps = 16;
-    mix(cuts, *change != 0 ? bisect(x_[i], x_[i + 1], kSteps, inside) : bisect(x_[i + 1], x_[i], kSteps, inside));
+    Interval bracket{x_[i], x_[i + 1]};
+    for (int steps = 16; steps > 0; --steps) {
+      const double middle = (bracket.low + bracket.high) / 2;
+      (inside(middle) == (*change != 0) ? bracket.low : bracket.high) = middle;
+    }
+    mix(cuts, bracket.low);
   }
 
   const Mesh& mesh_;
