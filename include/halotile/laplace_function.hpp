@@ -37,8 +37,8 @@ struct Points {
   [[nodiscard]] double at(int axis, std::size_t i) const { return along(axis)[along(axis).size() == 1 ? 0 : i]; }
 };
 
-/// A function of position, made from a constant, a callable (x, y, z), a Field, or a routine that fills many values at once.
-/// It is called from several threads at once. As a test (`where`), it is true where it is not zero.
+/// A function of position, made from a constant, a callable (x, y, z), a Field, or a routine that fills many values at
+/// once. It is called from several threads at once. As a test (`where`), it is true where it is not zero.
 class Function {
  public:
   /// Writes one value for each of the points.

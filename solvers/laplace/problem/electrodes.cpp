@@ -28,36 +28,53 @@ std::vector<Label> near_row(const Scene& scene, std::span<const Label> electrode
   return near;
 }
 
-void list_soundings(const Scene& scene, std::span<const Label> electrodes, const Point& lower, const Contact& contact, Index place, std::vector<Sounding>& soundings) {
-  for (const std::uint8_t end : {0, 1}) {
-    if (contact.holders[end] == 0) continue;
-    for (const Label label : electrodes) {
-      scene.mesh.for_each_image(lower, contact.axis, [&](const Site& image) {
-        const Sounding sounding{scene.mesh.position(image), 0, static_cast<std::int32_t>(place), label, static_cast<std::uint8_t>(contact.axis), end};
-        if (scene.model.rules[label].parts[0].nodes.contains(site_at(sounding.at(0)).cell)) soundings.push_back(sounding);
-      });
+// The ends of a row's contacts that lie in the electrode's box.
+void list_ends(const Scene& scene, Label electrode, Index y, Index z, std::span<const Contact> contacts,
+               std::vector<Sounding>& ends) {
+  const Box& nodes = scene.model.rules[electrode].parts[0].nodes;
+  for (std::int32_t place = 0; place < std::ssize(contacts); ++place) {
+    const Contact& contact = contacts[place];
+    scene.mesh.for_each_image({contact.x, y, z}, contact.axis, [&](const Site& image) {
+      for (const std::uint8_t end : {0, 1}) {
+        if (contact.holders[end] == 0) continue;
+        const Sounding link{
+            scene.mesh.position(image), 0, place, electrode, static_cast<std::uint8_t>(contact.axis), end};
+        if (nodes.contains(site_at(link.at(0)).cell)) ends.push_back(link);
+      }
+    });
+  }
+}
+
+// Those of a row's contacts that start in one of the electrodes and leave it.
+void list_soundings(const Scene& scene, std::span<const Label> electrodes, Index y, Index z,
+                    std::span<const Contact> contacts, std::vector<Sounding>& soundings) {
+  std::vector<Sounding> ends;
+  for (const Label electrode : electrodes) {
+    ends.clear();
+    list_ends(scene, electrode, y, z, contacts, ends);
+    for (Index first = 0; first < std::ssize(ends); first += kBlock) {
+      const auto links = std::span(ends).subspan(first, std::min(kBlock, std::ssize(ends) - first));
+      const Survey survey(scene.sampler, scene.model.rules[electrode], links.size());
+      const auto starts_inside = survey.inside([&](std::size_t i) { return links[i].at(2 * kTouching); });
+      const auto ends_inside = survey.inside([&](std::size_t i) { return links[i].at(1); });
+      for (std::size_t i = 0; i < links.size(); ++i) {
+        if (starts_inside[i] && !ends_inside[i]) soundings.push_back(links[i]);
+      }
     }
   }
+  std::ranges::stable_sort(soundings, {}, &Sounding::contact);
 }
 
 void sound(const Survey& survey, std::span<Sounding* const> links) {
-  const auto starts_inside = survey.inside([&](std::size_t i) { return links[i]->at(2 * kTouching); });
-  const auto ends_inside = survey.inside([&](std::size_t i) { return links[i]->at(1); });
-  for (std::size_t i = 0; i < links.size(); ++i) {
-    Sounding& link = *links[i];
-    if (!starts_inside[i] || ends_inside[i]) {
-      link.region = 0;
-    } else if (!survey.region().where) {
-      const Interval& box = (*survey.region().box)[link.axis];
-      link.depth = link.end == 0 ? box.high - link.lower[link.axis] : link.lower[link.axis] + 1 - box.low;
-    }
+  if (survey.region().where) {
+    const auto depths = survey.crossings(0, 1, kSurfaceSteps, [&](std::size_t i, double t) { return links[i]->at(t); });
+    for (std::size_t i = 0; i < links.size(); ++i) links[i]->depth = depths[i];
+    return;
   }
-}
-
-void sound_by_bisection(const Survey& survey, std::span<Sounding* const> links) {
-  if (!survey.region().where) return;
-  const auto depths = survey.crossings(0, 1, kSurfaceSteps, [&](std::size_t i, double t) { return links[i]->at(t); });
-  for (std::size_t i = 0; i < links.size(); ++i) links[i]->depth = depths[i];
+  for (Sounding* link : links) {
+    const Interval& box = (*survey.region().box)[link->axis];
+    link->depth = link->end == 0 ? box.high - link->lower[link->axis] : link->lower[link->axis] + 1 - box.low;
+  }
 }
 
 }  // namespace
@@ -84,12 +101,9 @@ ElectrodeSurfaces::ElectrodeSurfaces(const Scene& scene, const RowLists<Contact>
     add_position(list, varies, y, z);
   };
   soundings_ = {scene.context, reach, key, [&](Index y, Index z, std::vector<Sounding>& soundings) {
-            const std::vector<Label> near = near_row(scene, electrodes, y, z);
-            const auto row = contacts.row(y, z);
-            for (Index i = 0; i < std::ssize(row); ++i) list_soundings(scene, near, {row[i].x, y, z}, row[i], i, soundings);
-          }};
+                  list_soundings(scene, near_row(scene, electrodes, y, z), y, z, contacts.row(y, z), soundings);
+                }};
   survey_items(scene, soundings_, sound);
-  survey_items(scene, soundings_, sound_by_bisection);
 }
 
 bool ElectrodeSurfaces::hold_nodes_on_them(RowTable<Label>& holders) const {
@@ -127,21 +141,21 @@ RowLists<Cut> ElectrodeSurfaces::cuts() const {
   if (soundings_.distinct().empty()) return {};
   const auto key = [&](Index y, Index z, RowKey& list) { list.push_back(soundings_.row(y, z).data()); };
   return {scene_.context, reach_, key, [&](Index y, Index z, std::vector<Cut>& cuts) {
-    const auto links = soundings_.row(y, z);
-    for (auto link = links.begin(); link != links.end();) {
-      const std::int32_t place = link->contact;
-      const Contact& contact = contacts_.row(y, z)[place];
-      Cut cut{contact.x, contact.axis};
-      for (; link != links.end() && link->contact == place; ++link) {
-        if (link->depth == 0 || link->depth < cut.depths[link->end]) continue;
-        cut.depths[link->end] = link->depth;
-        cut.electrodes[link->end] = link->region;
-      }
-      // Between electrodes that touch there is no gap to measure, and the link stays whole.
-      const bool touching = contact.holders[0] != 0 && contact.holders[1] != 0 && cut.length() <= 4 * kTouching;
-      if (cut.length() < 1 && !touching) cuts.push_back(cut);
-    }
-  }};
+            const auto links = soundings_.row(y, z);
+            for (auto link = links.begin(); link != links.end();) {
+              const std::int32_t place = link->contact;
+              const Contact& contact = contacts_.row(y, z)[place];
+              Cut cut{contact.x, contact.axis};
+              for (; link != links.end() && link->contact == place; ++link) {
+                if (link->depth < cut.depths[link->end]) continue;
+                cut.depths[link->end] = link->depth;
+                cut.electrodes[link->end] = link->region;
+              }
+              // Between electrodes that touch there is no gap to measure, and the link stays whole.
+              const bool touching = contact.holders[0] != 0 && contact.holders[1] != 0 && cut.length() <= 4 * kTouching;
+              if (!touching) cuts.push_back(cut);
+            }
+          }};
 }
 
 }  // namespace halotile::laplace

@@ -18,8 +18,8 @@ class ElectrodeSurfaces {
 
   /// How far an electrode reaches along a link, from one of its ends.
   struct Sounding {
-    Position lower{};  ///< the link's lower node, in cells
-    double depth = 0;  ///< 0 unless the link leaves the electrode on its way
+    Position lower{};          ///< the link's lower node, in cells
+    double depth = 0;          ///< as a fraction of the link
     std::int32_t contact = 0;  ///< its place in the row's list
     Label region = 0;
     std::uint8_t axis = 0;

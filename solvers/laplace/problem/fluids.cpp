@@ -23,7 +23,8 @@ void weigh_by_slope(const Mesh& mesh, int axis, const Survey& survey, std::span<
     at[axis] += sides[i]->outward * along;
     return at;
   };
-  const auto crossing = survey.crossings(0, 1, kCrossingSteps, [&](std::size_t i, double t) { return point(i, t, axis, 0); });
+  const auto crossing =
+      survey.crossings(0, 1, kCrossingSteps, [&](std::size_t i, double t) { return point(i, t, axis, 0); });
   Survey::Answers<double> squared_slope{};
   for (int across = 0; across < mesh.dimensions(); ++across) {
     if (across == axis) continue;
@@ -42,10 +43,12 @@ void weigh_by_slope(const Mesh& mesh, int axis, const Survey& survey, std::span<
       if (tilt >= kFinestTilt) squared_slope[i] += slope * slope;
     }
   }
-  for (std::size_t i = 0; i < sides.size(); ++i) sides[i]->area = static_cast<float>(1 / std::sqrt(1 + squared_slope[i]));
+  for (std::size_t i = 0; i < sides.size(); ++i)
+    sides[i]->area = static_cast<float>(1 / std::sqrt(1 + squared_slope[i]));
 }
 
-void list_wet_sides(const Scene& scene, const Materials& materials, int axis, Index y, Index z, std::vector<WetSide>& sides) {
+void list_wet_sides(const Scene& scene, const Materials& materials, int axis, Index y, Index z,
+                    std::vector<WetSide>& sides) {
   const Point back = step({0, y, z}, axis, -1);
   const Row<const double> k_front = row_of(materials.conductivity, y, z);
   const Row<const double> k_back = row_of(materials.conductivity, back[1], back[2]);

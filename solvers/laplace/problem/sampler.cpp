@@ -99,7 +99,8 @@ const double* Sampler::sample(const LocalField& field, const Site& first, std::s
 }
 
 template <class Fill>
-std::span<const double* const> Sampler::sample_fields(const Function& function, std::size_t count, const Fill& fill) const {
+std::span<const double* const> Sampler::sample_fields(const Function& function, std::size_t count,
+                                                      const Fill& fill) const {
   if (function.fields().empty()) return {};
   thread_local std::vector<const double*> samples;
   thread_local std::vector<double> scratch;

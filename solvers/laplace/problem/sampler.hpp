@@ -48,7 +48,8 @@ class Sampler {
   void fetch(const Context& context, const Field& field, const Layout& nodes);
   // Room for each of the function's fields; `fill(field, room)` says where its values are.
   template <class Fill>
-  [[nodiscard]] std::span<const double* const> sample_fields(const Function& function, std::size_t count, const Fill& fill) const;
+  [[nodiscard]] std::span<const double* const> sample_fields(const Function& function, std::size_t count,
+                                                             const Fill& fill) const;
   void evaluate_block(const Function& function, const Site& first, std::span<double> values) const;
   [[nodiscard]] const double* sample(const LocalField& field, const Site& first, std::span<double> scratch) const;
 

@@ -18,7 +18,11 @@ struct Side {
 class SidePainter {
  public:
   SidePainter(const Scene& scene, const Materials& materials, int axis, Selections& selections)
-      : scene_(scene), axis_(axis), selections_(selections), boundaries_(scene.model.labels(&Rule::covers_faces)), wet_(wet_sides(scene, materials, axis)) {}
+      : scene_(scene),
+        axis_(axis),
+        selections_(selections),
+        boundaries_(scene.model.labels(&Rule::covers_faces)),
+        wet_(wet_sides(scene, materials, axis)) {}
 
   void add_key(Index y, Index z, RowKey& key) const {
     AxisFlags varies{};

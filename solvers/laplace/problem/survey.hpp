@@ -17,7 +17,8 @@ class Survey {
   template <class T>
   using Answers = std::array<T, kBlock>;
 
-  Survey(const Sampler& sampler, const Rule& region, std::size_t size) : sampler_(&sampler), region_(&region), size_(size) {}
+  Survey(const Sampler& sampler, const Rule& region, std::size_t size)
+      : sampler_(&sampler), region_(&region), size_(size) {}
 
   [[nodiscard]] const Rule& region() const { return *region_; }
   [[nodiscard]] std::size_t size() const { return size_; }
