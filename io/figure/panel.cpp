@@ -51,7 +51,7 @@ double label_width(const Axis& axis) {
 }
 
 pugi::xml_node start_page(pugi::xml_document& document, double width, double height, const std::string& title) {
-  const pugi::xml_node page = add_element(document, "svg",
+  const pugi::xml_node page = add_element(document.root(), "svg",
                                           {{"xmlns", "http://www.w3.org/2000/svg"},
                                            {"xmlns:xlink", "http://www.w3.org/1999/xlink"},
                                            {"width", width},
@@ -118,6 +118,7 @@ void Panel::dot(double x, double y, const char* colour) {
 
 void Panel::grid() {
   std::vector<Line> rules;
+  rules.reserve(x_.ticks.size() + y_.ticks.size());
   for (const Tick& tick : x_.ticks) rules.push_back({tick.value, y_.interval.from, tick.value, y_.interval.to});
   for (const Tick& tick : y_.ticks) rules.push_back({x_.interval.from, tick.value, x_.interval.to, tick.value});
   lines("grid", rules, {"#e4e4e4", 1});

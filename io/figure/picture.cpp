@@ -75,11 +75,11 @@ std::string field_image(const Raster& field, const Frame& frame, Interval range)
     return static_cast<int>(std::min(zoom * length, 48 + 4 * static_cast<double>(points)));
   };
   const auto columns = locate_pixels(field.x, pixels(frame.width, field.x.size()));
-  const auto rows = locate_pixels(field.y, pixels(frame.height, field.y.size()));
+  auto rows = locate_pixels(field.y, pixels(frame.height, field.y.size()));
+  std::ranges::reverse(rows);  // An image starts at the top.
   std::vector<double> values;
   values.reserve(columns.size() * rows.size());
-  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-    const auto [j, up] = *row;
+  for (const auto& [j, up] : rows) {
     for (const auto& [i, along] : columns) {
       const double below = Interval{field.at(i, j), field.at(i + 1, j)}.at(along);
       const double above = Interval{field.at(i, j + 1), field.at(i + 1, j + 1)}.at(along);

@@ -113,7 +113,7 @@ void Destination::check_space() const {
 void Destination::rescue_if_blocked(Role role) const {
   const std::string why = objection(role);
   if (why.empty()) return;
-  const fs::path rescued = fs::path(names_[role]).replace_extension(staging_.token() + ".h5");
+  const fs::path rescued = names_[role].replace_extension(staging_.token() + ".h5");
   fs::rename(temporary(role), rescued);
   throw RunError("it " + why + ". This run's result is in " + rescued.string());
 }

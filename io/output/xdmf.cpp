@@ -12,8 +12,8 @@ bool has_colon(const std::string& name) { return name.find(':') != std::string::
 /// Slowest axis first, each size less `fewer`.
 std::string dimensions(const GridOutput& grid, std::size_t fewer) {
   std::string text;
-  for (auto axis = grid.coordinates.rbegin(); axis != grid.coordinates.rend(); ++axis) {
-    text += (text.empty() ? "" : " ") + std::to_string(axis->size() - fewer);
+  for (const std::vector<double>& axis : grid.coordinates) {
+    text.insert(0, std::to_string(axis.size() - fewer) + (text.empty() ? "" : " "));
   }
   return text;
 }
@@ -39,7 +39,7 @@ std::string xdmf_text(const GridOutput& grid, const std::filesystem::path& writt
   };
   const bool solid = grid.coordinates.size() == kAxes;
   pugi::xml_document document;
-  const pugi::xml_node domain = add_element(add_element(document, "Xdmf", {{"Version", "3.0"}}), "Domain");
+  const pugi::xml_node domain = add_element(add_element(document.root(), "Xdmf", {{"Version", "3.0"}}), "Domain");
   const pugi::xml_node mesh = add_element(domain, "Grid", {{"Name", "grid"}, {"GridType", "Uniform"}});
   add_element(mesh, "Topology",
               {{"TopologyType", solid ? "3DRectMesh" : "2DRectMesh"}, {"Dimensions", dimensions(grid, 0)}});

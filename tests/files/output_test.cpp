@@ -46,7 +46,7 @@ TEST_CASE("a grid's files are the same from any layout, and hold u") {
       const Array<double> u = heights(context, layout);
       OutputFiles files(context, {.file = folder / "u.h5", .compress = compress});
       CHECK(files.write(grid_of(u), {"job"}).size() == 3);
-      const std::string text = content_of(folder / "u.svg") + (compress > 0 ? "" : content_of(folder / "u.h5"));
+      std::string text = content_of(folder / "u.svg") + (compress > 0 ? "" : content_of(folder / "u.h5"));
       context.barrier();
       return text;
     };
