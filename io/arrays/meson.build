@@ -1,4 +1,6 @@
-hdf5 = dependency('hdf5', language: 'c', include_type: 'system')
+# Later versions of HDF5 keep the calls of 1.10 when asked to.
+hdf5 = declare_dependency(compile_args: '-DH5_USE_110_API',
+  dependencies: dependency('hdf5', language: 'c', include_type: 'system'))
 png = dependency('libpng', include_type: 'system')
 arrays_libraries = [core_dep, fmt, hdf5, png, dependency('libdeflate', include_type: 'system')]
 
