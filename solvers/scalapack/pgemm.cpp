@@ -3,11 +3,13 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <complex>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <string>
+#include <string_view>
 
 #include "halotile/error.hpp"
 #include "solvers/scalapack/blacs.hpp"
@@ -18,6 +20,8 @@ namespace halotile::scalapack {
 namespace {
 
 constexpr double kDefaultForwardBelow = 1e6;
+// With two sides shorter than this, moving the entries is the whole cost, and PBLAS moves no more than it must.
+constexpr double kShortSide = 128;
 // Callers size their matrices to fill the memory, so the work space must not grow with them.
 constexpr Index kPieceBytesAProcess = Index{256} << 20;
 
@@ -32,15 +36,19 @@ double read_forward_below() {
   return value;
 }
 
-bool is_worth_taking(const Call& call) {
+bool is_worth_taking(double m, double n, double k, int processes) {
   static const double forward_below = read_forward_below();
-  return static_cast<double>(call.m * call.n) * static_cast<double>(call.k) >= forward_below * call.processes();
+  const double middle = std::clamp(m, std::min(n, k), std::max(n, k));
+  return forward_below == 0 || (m * n * k >= forward_below * processes && middle >= kShortSide);
+}
+
+bool is_verbose() {
+  static const char* const setting = std::getenv("HALOTILE_VERBOSE");
+  return setting != nullptr && std::string_view(setting) == "1";
 }
 
 void report(const char* routine, const Call& call, bool computed) {
-  static const char* const setting = std::getenv("HALOTILE_VERBOSE");
-  if (setting == nullptr || std::string_view(setting) != "1") return;
-  if (call.c.matrix.rows.mine != 0 || call.c.matrix.columns.mine != 0) return;
+  if (!is_verbose() || call.c.matrix.rows.mine != 0 || call.c.matrix.columns.mine != 0) return;
   std::fprintf(stderr, "halotile: %s %d x %d x %d %s\n", routine, static_cast<int>(call.m), static_cast<int>(call.n),
                static_cast<int>(call.k), computed ? "computed" : "forwarded");
 }
@@ -68,9 +76,14 @@ template <class T>
 void gemm(const char* routine, const char* transa, const char* transb, const int* m, const int* n, const int* k,
           const T* alpha, const T* a, const int* ia, const int* ja, const int* desca, const T* b, const int* ib,
           const int* jb, const int* descb, const T* beta, T* c, const int* ic, const int* jc, const int* descc) try {
-  if (const auto call =
-          Call::read(*m, *n, *k, {*transa, *ia, *ja, desca}, {*transb, *ib, *jb, descb}, {'N', *ic, *jc, descc})) {
-    const bool computed = *alpha != T{0} && is_worth_taking(*call) && compute(*call, *alpha, a, b, *beta, c);
+  // A tiny call takes so little time that even reading its descriptors would show.
+  const auto call =
+      is_worth_taking(*m, *n, *k, 1) || is_verbose()
+          ? Call::read(*m, *n, *k, {*transa, *ia, *ja, desca}, {*transb, *ib, *jb, descb}, {'N', *ic, *jc, descc})
+          : std::nullopt;
+  if (call) {
+    const bool computed =
+        *alpha != T{0} && is_worth_taking(*m, *n, *k, call->processes()) && compute(*call, *alpha, a, b, *beta, c);
     report(routine, *call, computed);
     if (computed) return;
   }
