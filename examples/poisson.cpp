@@ -13,7 +13,9 @@ void solve(const ht::Context& context) {
   ht::Array<double> heat(context, ht::Layout::blocks({64, 64, 1}, {1, context.ranks(), 1}));
   heat.fill(context, [](const ht::Point& cell) { return cell[0] < 32 ? 8.0 : 0.0; });
 
-  laplace::Problem problem{.grid = {.cells = {64, 64}}, .source = heat};
+  laplace::Problem problem;
+  problem.grid.cells = {64, 64};
+  problem.source = heat;
   problem.sections = {laplace::Boundary{.name = "rim", .condition = laplace::Fixed{0.0}}};
   problem.probes = {{.name = "centre", .position = {0.5, 0.5}}};
 
