@@ -25,6 +25,18 @@ void reset_peak_memory();
 /// Counts storage that came from elsewhere, such as an MPI window; a negative size takes it back.
 void count_memory(Index bytes);
 
+/// While it lives, an allocation that would bring this process's count above `bytes` throws RunError.
+class MemoryLimit {
+ public:
+  explicit MemoryLimit(Index bytes);
+  MemoryLimit(const MemoryLimit&) = delete;
+  MemoryLimit& operator=(const MemoryLimit&) = delete;
+  ~MemoryLimit();
+
+ private:
+  Index outer_;
+};
+
 /// Zeroed and aligned to a cache line; throws RunError. A large block has huge pages that no thread has touched yet.
 [[nodiscard]] void* allocate_counted(Index bytes);
 void free_counted(void* block, Index bytes) noexcept;

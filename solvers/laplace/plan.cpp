@@ -35,6 +35,15 @@ AxisShare share_of(const NodeGrid& grid, int axis, Index depth) {
   return share;
 }
 
+bool has_materials_from_fields(const Model& model) {
+  const auto reads_fields = [](const std::optional<Function>& function) {
+    return function && !function->fields().empty();
+  };
+  return std::ranges::any_of(model.rules, [&](const Rule& rule) {
+    return rule.covers_cells() && (reads_fields(rule.where) || reads_fields(rule.coefficient));
+  });
+}
+
 }  // namespace
 
 Plan plan(const Problem& problem, const Options& options, int ranks, int /*threads*/) {
@@ -65,7 +74,8 @@ Plan plan(const Problem& problem, const Options& options, int ranks, int /*threa
   const Index method_bytes = std::max(jacobi ? jacobi_memory_bytes(grid, spacing, held.distinct, options) : 0,
                                       uses_multigrid ? Multigrid::memory_bytes(grid, spacing, held.distinct) : 0);
   const Index u_bytes = Storage::of(plan.largest_block, grid.halo(depth), sizeof(double)).size * Index{sizeof(double)};
-  plan.memory_bytes = held.bytes + u_bytes + method_bytes;
+  const Index graph_bytes = uses_multigrid && has_materials_from_fields(model) ? Multigrid::graph_bytes(grid) : 0;
+  plan.memory_bytes = held.bytes + u_bytes + method_bytes + graph_bytes;
   return plan;
 }
 

@@ -74,7 +74,9 @@ class LaplaceRun {
   void build() {
     const Context& context = run_.context;
     Statement& statement = statement_.emplace(run_, work_, Allocation{context.ranks(), context.threads()});
-    statement.require_memory(MemoryBudget::of_run(context, run_.job));
+    const MemoryBudget budget = MemoryBudget::of_run(context, run_.job);
+    statement.require_memory(budget);
+    memory_bytes_ = budget.bytes();
     if (!run_.invocation.no_output || run_.invocation.resume) {
       files_ = run_.claim_output(io::OutputKind::kGrid, statement.output_bytes(), statement.fields.files());
     }
@@ -102,6 +104,8 @@ class LaplaceRun {
     const Index sent_before = run_.context.profile().sent_bytes();
     Forecast forecast(run_.console, statement_->problem.grid, statement_->options, measure_name(), first_iteration_);
     last_checkpoint_ = elapsed_seconds();
+    // What multigrid needs depends on the values in the fields, which the plan has not seen.
+    const MemoryLimit limit(memory_bytes_);
     report_ = solver_->solve([&](const laplace::Progress& progress) {
       forecast.update(progress);
       const Request request = agreed_request();
@@ -229,6 +233,7 @@ class LaplaceRun {
   std::optional<Statement> statement_;
   std::unique_ptr<io::OutputFiles> files_;
   std::optional<laplace::Solver> solver_;
+  Index memory_bytes_ = 0;  ///< That a rank may use.
   Index first_iteration_ = 0;
   double last_checkpoint_ = 0;
   laplace::Report report_;

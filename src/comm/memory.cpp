@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 #include <string>
 
 #include "halotile/error.hpp"
@@ -20,6 +21,7 @@ constexpr unsigned kStaggerSteps = 32;
 
 std::atomic<Index> current_bytes{0};
 std::atomic<Index> peak_bytes{0};
+std::atomic<Index> limit_bytes{std::numeric_limits<Index>::max()};
 std::atomic<unsigned> mapped_blocks{0};
 
 bool is_mapped([[maybe_unused]] Index bytes) {
@@ -48,6 +50,8 @@ void* map_huge_pages(Index bytes) {
   return start + mapped_blocks++ % kStaggerSteps * kStaggerBytes;
 }
 
+std::string in_mebibytes(Index bytes) { return std::to_string(ceil_div(bytes, Index{1} << 20)) + " MiB"; }
+
 void* take_from_heap(Index bytes) {
   void* block = std::aligned_alloc(kCacheLineBytes, round_up(bytes, kCacheLineBytes));
   return block == nullptr ? nullptr : std::memset(block, 0, bytes);
@@ -66,12 +70,20 @@ void count_memory(Index bytes) {
   }
 }
 
+MemoryLimit::MemoryLimit(Index bytes) : outer_(limit_bytes.exchange(bytes)) {}
+
+MemoryLimit::~MemoryLimit() { limit_bytes = outer_; }
+
 void* allocate_counted(Index bytes) {
   if (bytes == 0) return nullptr;
+  if (bytes > limit_bytes - current_bytes) {
+    throw RunError("out of memory: a rank may use " + in_mebibytes(limit_bytes) + ", but needs at least " +
+                   in_mebibytes(current_bytes + bytes) + "; allow more, or use more hosts or a coarser grid");
+  }
   void* block = nullptr;
   if (bytes > 0) block = is_mapped(bytes) ? map_huge_pages(bytes) : take_from_heap(bytes);
   if (block == nullptr) {
-    throw RunError("out of memory: cannot allocate " + std::to_string(ceil_div(bytes, Index{1} << 20)) + " MiB more");
+    throw RunError("out of memory: cannot allocate " + in_mebibytes(bytes) + " more");
   }
   count_memory(bytes);
   return block;

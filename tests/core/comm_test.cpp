@@ -50,6 +50,10 @@ TEST_CASE("buffers are zeroed and counted") {
     CHECK(memory_use().current_bytes == before + 8 * size);
   }
   CHECK(memory_use().current_bytes == before);
+
+  const MemoryLimit limit(before + 800);
+  const Buffer<double> fits(100);
+  CHECK_THROWS_AS(Buffer<double>(1), RunError);
 }
 
 }  // namespace halotile

@@ -94,6 +94,7 @@ class alignas(kCacheLineBytes) GraphPart {
 
 template <class T>
 CountedVector<T> joined(std::vector<GraphPart>& parts, CountedVector<T> GraphPart::*list) {
+  if (parts.size() == 1) return std::move(parts.front().*list);
   std::size_t size = 0;
   for (const GraphPart& part : parts) size += (part.*list).size();
   CountedVector<T> all;
@@ -121,7 +122,11 @@ Graph coarsen_to_graph(const Context& context, const FineLevel& fine, const Bloc
   Exchange(context, fine.ghost_plan, sizeof(Membership)).run({members, fine.strides}, {members, fine.strides});
 
   std::vector<Index> first_node{0};
-  for (const GraphPart& part : parts) first_node.push_back(first_node.back() + std::ssize(part.nodes));
+  for (GraphPart& part : parts) {
+    first_node.push_back(first_node.back() + std::ssize(part.nodes));
+    part.nodes.shrink_to_fit();
+    part.edges.reserve(part.nodes.size() * (2 * blocking.coarse.dimensions + 1));  // growing would double the peak
+  }
   std::fill(fine.parents + fine.ids.begin, fine.parents + fine.ids.end, kNoParent);
   const Point coarse_shape = blocking.coarse.layout.shape();
   for_each_site(context, blocks, ids_a_block, [&](const Point& block, int thread) {

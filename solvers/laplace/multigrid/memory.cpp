@@ -47,6 +47,12 @@ class Footprints {
 
 }  // namespace
 
+Index Multigrid::graph_bytes(const NodeGrid& grid) {
+  // The middle of what scans and random grains take; specks of single cells take up to three times as much.
+  constexpr Index kBytesANode = 35;
+  return kBytesANode * product(largest_box(grid.layout));
+}
+
 Index Multigrid::memory_bytes(const NodeGrid& grid, const std::array<double, kAxes>& spacing, double distinct) {
   constexpr Index kFloat = sizeof(float);
   constexpr Index kDouble = sizeof(double);
@@ -55,7 +61,7 @@ Index Multigrid::memory_bytes(const NodeGrid& grid, const std::array<double, kAx
   const Index copied_links = grid.has_neighbours(0) ? grid.dimensions : 0;
 
   const Footprints outer(grid, 1);
-  Index bytes = outer.array(kDouble) + outer.array(kFloat) + outer.exchange(kFloat) + outer.row_pointers() +
+  Index bytes = outer.array(kFloat) + outer.exchange(kFloat) + outer.row_pointers() +
                 distinct_rows((1 + copied_links) * outer.array(kDouble));
   NodeGrid level = grid;
   for (Resolution resolution{grid.layout.shape(), spacing}; product(resolution.shape) > 1;
@@ -65,7 +71,11 @@ Index Multigrid::memory_bytes(const NodeGrid& grid, const std::array<double, kAx
              distinct_rows((grid.dimensions + 1) * smoother.array(kFloat));
     level = settled(Blocking(level, resolution.factor()).coarse, product(resolution.coarser().shape), kNodeGranule);
   }
-  return bytes;
+  // Where the shapes in a problem are only a few coarse cells wide, the levels are graphs.
+  constexpr Index kBytesAGraphNode = 100;
+  const Index graph_nodes =
+      std::min<Index>(product(largest_box(grid.layout)) >> grid.dimensions, grid.dimensions == 2 ? 8000 : 30000);
+  return bytes + (distinct > 0 ? kBytesAGraphNode * graph_nodes : 0);
 }
 
 }  // namespace halotile::laplace

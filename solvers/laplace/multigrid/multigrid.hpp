@@ -31,6 +31,8 @@ class Multigrid {
   /// differ from all others. Not collective.
   [[nodiscard]] static Index memory_bytes(const NodeGrid& grid, const std::array<double, kAxes>& spacing,
                                           double distinct);
+  /// What it typically holds on top of that, if the materials are so irregular that all coarse levels are graphs.
+  [[nodiscard]] static Index graph_bytes(const NodeGrid& grid);
 
  private:
   std::unique_ptr<Engine> engine_;
