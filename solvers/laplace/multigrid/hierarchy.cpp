@@ -19,7 +19,7 @@ constexpr double kGraphRoughFrom = 0.25;
 constexpr Index kGraphBlockSites = 4;
 constexpr Point kGraphGranule{kGraphBlockSites, kGraphBlockSites, kGraphBlockSites};
 // A K-cycle doubles the work on all levels below it, so they must have shrunk by more than that since the last one.
-constexpr double kShrinkPerKCycle = 2.5;
+constexpr double kShrinkPerKCycle = 2.1;
 
 // What a graph level takes over from the one above.
 struct Descent {
