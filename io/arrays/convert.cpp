@@ -61,9 +61,16 @@ void widen(NumberType type, const std::byte* stored, std::span<Wide> wide) {
   });
 }
 
-bool is_fill(const Encoding& encoding, const std::byte* entry) {
-  return std::ranges::any_of(
-      encoding.fills, [&](const std::string& fill) { return std::memcmp(fill.data(), entry, fill.size()) == 0; });
+/// Calls `visit(i)` for each of the entries that is a fill value.
+template <class Visit>
+void for_each_fill(const Encoding& encoding, const std::byte* stored, Index count, const Visit& visit) {
+  for (const std::string& fill : encoding.fills) {
+    with_scalar_type({Kind::kUnsigned, encoding.stored.bytes}, [&](auto sample) {
+      for (Index i = 0; i < count; ++i) {
+        if (std::memcmp(stored + i * sizeof sample, fill.data(), sizeof sample) == 0) visit(i);
+      }
+    });
+  }
 }
 
 class StretchConverter {
@@ -76,12 +83,10 @@ class StretchConverter {
     const NumberType type = encoding_->stored;
     if (!type.is_integer() || encoding_->is_scaled()) return round_exactly(values);
     widen(type, stored_, std::span(values, count_));
-    if (encoding_->fills.empty() && type != NumberType{Kind::kUnsigned, 8}) return;
-    for (Index i = 0; i < count_; ++i) {
-      if (is_fill(*encoding_, stored_ + i * type.bytes)) refuse(i, "missing (a fill value), which int64 cannot hold");
-      if (values[i] < 0 && type.kind == Kind::kUnsigned) {
-        refuse(i, fmt::format("{}, too large for int64", static_cast<std::uint64_t>(values[i])));
-      }
+    for_each_fill(*encoding_, stored_, count_,
+                  [&](Index i) { refuse(i, "missing (a fill value), which int64 cannot hold"); });
+    for (Index i = 0; type == NumberType{Kind::kUnsigned, 8} && i < count_; ++i) {
+      if (values[i] < 0) refuse(i, fmt::format("{}, too large for int64", static_cast<std::uint64_t>(values[i])));
     }
   }
 
@@ -89,12 +94,10 @@ class StretchConverter {
   template <class Real>
   void to_reals(Real* values, Index step) {
     const std::span<const double> wide = unpack();
-    bool infinite = false;
-    for (Index i = 0; i < std::ssize(wide); ++i) {
-      values[i * step] = static_cast<Real>(wide[i]);
-      infinite |= std::isinf(values[i * step]);
-    }
-    for (Index i = 0; infinite && i < std::ssize(wide); ++i) {
+    for (Index i = 0; i < std::ssize(wide); ++i) values[i * step] = static_cast<Real>(wide[i]);
+    const bool may_overflow =
+        sizeof(Real) < sizeof(double) && (part_type(encoding_->stored).bytes > 4 || encoding_->is_scaled());
+    for (Index i = 0; may_overflow && i < std::ssize(wide); ++i) {
       if (std::isinf(values[i * step]) && std::isfinite(wide[i])) {
         refuse(i / parts_of(encoding_->stored), fmt::format("{}, too large for single precision", wide[i]));
       }
@@ -106,11 +109,11 @@ class StretchConverter {
     const std::span wide(wide_.data(), count_ * parts_of(encoding_->stored));
     widen(encoding_->stored, stored_, wide);
     if (encoding_->is_scaled()) {
-      for (double& value : wide) value = value * encoding_->scale + encoding_->offset;
+      const double scale = encoding_->scale;
+      const double offset = encoding_->offset;
+      for (double& value : wide) value = value * scale + offset;
     }
-    for (Index i = 0; !encoding_->fills.empty() && i < count_; ++i) {
-      if (is_fill(*encoding_, stored_ + i * encoding_->stored.bytes)) wide[i] = std::nan("");
-    }
+    for_each_fill(*encoding_, stored_, count_, [&](Index i) { wide[i] = std::nan(""); });
     return wide;
   }
 

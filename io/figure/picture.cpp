@@ -19,7 +19,7 @@ constexpr double kRowGap = 84;
 constexpr double kBarRoom = 76;  // without its tick labels
 constexpr double kCurveWidth = 300;
 constexpr double kLeastHeight = 220;
-constexpr double kMostStretch = 10;  // A longer box is not drawn to scale.
+constexpr double kMostStretch = 4;  // A longer box is not drawn to scale.
 
 // What keeps a figure under 1 MB. Lines past the limit would hide the field anyway.
 constexpr double kMostImagePixels = 100'000;
@@ -109,7 +109,8 @@ void draw_plane(pugi::xml_node page, Frame room, const FieldPlane& plane, const 
   const std::vector<Line> levels = contours(field, contour_levels(colours.interval));
   if (levels.size() + edges.size() <= segments) panel.lines("contours", levels, {"white", 0.7, 0.75});
   panel.lines("regions", edges, {"#e8402a", 1.2});
-  panel.axes(plane.caption);
+  const bool stretched = std::max(aspect_of(field), 1 / aspect_of(field)) > 1.01 * kMostStretch;
+  panel.axes(plane.caption + (stretched ? " (not to scale)" : ""));
   panel.colour_bar(colours, std::max(frame.height, kLeastHeight));
 }
 
