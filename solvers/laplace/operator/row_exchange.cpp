@@ -43,49 +43,56 @@ Buffer<std::byte> pack_rows(const UntypedRowTable& table, const Transfer& transf
   return message;
 }
 
-// What one column of the process grid gives to each row of the new table. Its ranks all give the same stretches.
-struct Strip {
-  int column = 0;
-  bool packed = false;  // whether the rows come from messages
-  std::vector<Stretch> stretches;
-  UntypedRowTable rows;
-};
+// Gives `into` the sender's rows themselves.
+void share_rows(const UntypedRowTable& table, const Transfer& transfer, UntypedRowTable& into) {
+  const Point from = table.owned().origin();
+  const Point to = into.owned().origin();
+  for_each_moved_row(transfer, [&](Index y, Index z, Index to_y, Index to_z) {
+    into.set_row(to[1] + to_y, to[2] + to_z, table.untyped_row(from[1] + y, from[2] + z));
+  });
+}
+
+// Gives `into` the rows of a message, which are as wide as those of its pool.
+void store_rows(const std::byte* message, const Transfer& transfer, UntypedRowTable& into) {
+  const Index row_bytes = transfer.shape()[0] * into.pool()->entry_bytes();
+  const Point to = into.owned().origin();
+  for_each_moved_row(transfer, [&](Index /*y*/, Index /*z*/, Index to_y, Index to_z) {
+    into.set_row(to[1] + to_y, to[2] + to_z, into.pool()->intern(message));
+    message += row_bytes;
+  });
+}
 
 // Gathers the pieces of the new table's rows, then joins them.
 class RowAssembly {
  public:
-  RowAssembly(const Layout& layout, const Box& owned, const Point& halo, Index entry_bytes)
-      : layout_(&layout), owned_(owned), halo_(halo), entry_bytes_(entry_bytes) {}
+  RowAssembly(const Layout& layout, const Box& owned, const Point& halo)
+      : layout_(&layout), owned_(owned), halo_(halo) {}
 
   void add_own(const Transfer& transfer, const UntypedRowTable& table) {
-    Strip& strip = strip_for(transfer, false, table.pool());
-    const Point from = table.owned().origin();
-    for_each_moved_row(transfer, [&](Index y, Index z, Index to_y, Index to_z) {
-      strip.rows.set_row(owned_[1].begin + to_y, owned_[2].begin + to_z, table.untyped_row(from[1] + y, from[2] + z));
-    });
+    share_rows(table, transfer, strip_for(transfer, false, table.pool()).rows);
   }
 
-  void add_received(const Transfer& transfer, const std::byte* message) {
-    const Index width = transfer.shape()[0];
-    Strip& strip = strip_for(transfer.out_of_message(), true, std::make_shared<RowPool>(width, 0, entry_bytes_));
-    for_each_moved_row(transfer, [&](Index /*y*/, Index /*z*/, Index to_y, Index to_z) {
-      strip.rows.set_row(owned_[1].begin + to_y, owned_[2].begin + to_z, strip.rows.pool()->intern(message));
-      message += width * entry_bytes_;
-    });
+  void add_received(const Transfer& transfer, const std::byte* message, Index entry_bytes) {
+    auto pool = std::make_shared<RowPool>(transfer.shape()[0], 0, entry_bytes);
+    store_rows(message, transfer, strip_for(transfer.out_of_message(), true, std::move(pool)).rows);
   }
 
-  // Rows that come whole from the same pool are not stored again.
-  UntypedRowTable join(const Context& context, const std::shared_ptr<RowPool>& pool) const {
-    UntypedRowTable table(owned_, halo_, pool);
+  [[nodiscard]] UntypedRowTable join(const Context& context, Index entry_bytes) const {
+    UntypedRowTable table(owned_, halo_, entry_bytes);
     const RowGroups groups(table.box(), [&](Index y, Index z, std::vector<const void*>& list) {
       for (const Strip& strip : strips_) list.push_back(strip.rows.untyped_row(y, z));
     });
     std::vector<const void*> stored(groups.size());
-    const Index width = owned_[0].size() + 2 * pool->margin();
+    const Index width = table.box()[0].size();
     const auto join_share = [&](Range share, int /*thread*/) {
-      std::vector<std::byte> scratch(width * entry_bytes_);
       for (Index group = share.begin; group < share.end; ++group) {
-        stored[group] = join_row(groups.first(group)[1], groups.first(group)[2], *pool, scratch);
+        const auto [x, y, z] = groups.first(group);
+        std::vector<std::byte> row(width * entry_bytes);
+        for (const Strip& strip : strips_) {
+          if (strip.rows.is_zero(y, z)) continue;
+          copy_stretches(strip.stretches, entry_bytes, strip.rows.untyped_row(y, z), &row[halo_[0] * entry_bytes]);
+        }
+        stored[group] = table.pool()->intern(row.data());
       }
     };
     context.parallel_for(groups.size(), join_share, rows_worth_a_thread(width));
@@ -94,6 +101,14 @@ class RowAssembly {
   }
 
  private:
+  // What one column of the process grid gives to each row. Its ranks all give the same stretches.
+  struct Strip {
+    int column = 0;
+    bool packed = false;  // whether the rows come from messages
+    std::vector<Stretch> stretches;
+    UntypedRowTable rows;
+  };
+
   Strip& strip_for(const Transfer& transfer, bool packed, std::shared_ptr<RowPool> pool) {
     const int column = layout_->position(transfer.peer).value_or(ProcessGrid{})[0];
     const auto found = std::find_if(strips_.begin(), strips_.end(),
@@ -102,23 +117,9 @@ class RowAssembly {
     return strips_.emplace_back(Strip{column, packed, transfer.stretches[0], {owned_, halo_, std::move(pool)}});
   }
 
-  const void* join_row(Index y, Index z, RowPool& pool, std::vector<std::byte>& scratch) const {
-    for (const Strip& strip : strips_) {
-      if (strip.rows.pool().get() == &pool && !strip.rows.is_zero(y, z)) return strip.rows.untyped_row(y, z);
-    }
-    std::fill(scratch.begin(), scratch.end(), std::byte{0});
-    for (const Strip& strip : strips_) {
-      if (strip.rows.is_zero(y, z)) continue;
-      copy_stretches(strip.stretches, entry_bytes_, strip.rows.untyped_row(y, z),
-                     scratch.data() + pool.margin() * entry_bytes_);
-    }
-    return pool.intern(scratch.data());
-  }
-
   const Layout* layout_;
   Box owned_;
   Point halo_;
-  Index entry_bytes_;
   std::vector<Strip> strips_;
 };
 
@@ -140,15 +141,21 @@ UntypedRowTable fetch_untyped_rows(const Context& context, const UntypedRowTable
   messages.wait();
 
   const Box owned = onto.layout.box(context.rank());
-  RowAssembly assembly(layout, owned, halo, entry_bytes);
-  for (const Transfer& transfer : plan.copies) assembly.add_own(transfer, table);
-  for (std::size_t i = 0; i < received.size(); ++i) assembly.add_received(plan.receives[i], received[i].data());
-
   // Without neighbours along x, the zeros that pad each row serve as its halo.
-  const Index margin = onto.has_neighbours(0) || halo[0] * entry_bytes > kCacheLineBytes / 2 ? halo[0] : 0;
-  const bool rows_stay_whole = margin == 0 && table.pool()->margin() == 0 && table.owned()[0] == owned[0];
-  return assembly.join(
-      context, rows_stay_whole ? table.pool() : std::make_shared<RowPool>(owned[0].size(), margin, entry_bytes));
+  const bool needs_margin = halo[0] > (onto.has_neighbours(0) ? 0 : 1);
+  const Range whole{0, layout.shape()[0]};
+  const bool rows_stay_whole = layout.grid()[0] == 1 && table.owned()[0] == whole && owned[0] == whole;
+  if (rows_stay_whole && !needs_margin && table.pool()->margin() == 0) {
+    UntypedRowTable fetched(owned, halo, table.pool());
+    for (const Transfer& transfer : plan.copies) share_rows(table, transfer, fetched);
+    for (std::size_t i = 0; i < received.size(); ++i) store_rows(received[i].data(), plan.receives[i], fetched);
+    return fetched;
+  }
+  RowAssembly assembly(layout, owned, halo);
+  for (const Transfer& transfer : plan.copies) assembly.add_own(transfer, table);
+  for (std::size_t i = 0; i < received.size(); ++i)
+    assembly.add_received(plan.receives[i], received[i].data(), entry_bytes);
+  return assembly.join(context, entry_bytes);
 }
 
 }  // namespace halotile::laplace
