@@ -213,19 +213,22 @@ T mirrored(T value, Symmetry symmetry) {
   return -value;
 }
 
+// Returns the summed sizes of the entries that this rank has parsed.
 template <class T>
-void add_entries(const Context& context, BlockReader& reader, Symmetry symmetry, const ArrayRef<T>& into) {
+double add_entries(const Context& context, BlockReader& reader, Symmetry symmetry, const ArrayRef<T>& into) {
   const View<T> owned = into.owned();
   for_each_point(owned.box, [&](const Point& point) { owned[point] = T{}; });
   RemoteAccess<T> access(context, into);
   CountedVector<Point> points;
   CountedVector<T> values;
+  double sizes = 0;
   while (reader.next()) {
     points.clear();
     values.clear();
     reader.for_each_entry([&](const Point& point, Index index) {
       points.push_back(point);
       values.push_back(reinterpret_cast<const T*>(reader.values())[index]);
+      if constexpr (std::is_integral_v<T>) sizes += std::abs(static_cast<double>(values.back()));
       if (symmetry == Symmetry::kGeneral || point[0] == point[1]) return;
       points.push_back({point[1], point[0], 0});
       values.push_back(mirrored(values.back(), symmetry));
@@ -237,6 +240,7 @@ void add_entries(const Context& context, BlockReader& reader, Symmetry symmetry,
       context.barrier();
     }
   }
+  return sizes;
 }
 
 class MatrixMarketSource final : public ArraySource {
@@ -257,7 +261,8 @@ class MatrixMarketSource final : public ArraySource {
     const auto read_as = [&]<class T>(const ArrayRef<T>& array) {
       BlockReader reader(context, file_, header_, number_type_of<T>());
       if (header_.coordinate || header_.symmetry != Symmetry::kGeneral) {
-        add_entries(context, reader, header_.symmetry, array);
+        const double sizes = add_entries(context, reader, header_.symmetry, array);
+        if (context.max(sizes) * context.ranks() >= kWrapsFrom / 2) refuse_wrapped_sums(context, array.layout);
       } else {
         scatter_columns(context, reader, UntypedArray<void>(array));
       }
@@ -266,6 +271,20 @@ class MatrixMarketSource final : public ArraySource {
   }
 
  private:
+  static constexpr double kWrapsFrom = 0x1p63;
+
+  // Repeated integers add up modulo 2^64, so entries this large are added once more, as reals.
+  void refuse_wrapped_sums(const Context& context, const Layout& layout) const {
+    Array<double> sums(context, layout);
+    read(context, sums.ref());
+    context.collectively([&] {
+      for_each_point(sums.box(), [&](const Point& entry) {
+        if (std::abs(sums.owned()[entry]) >= kWrapsFrom)
+          throw InputError("its entries add up to 2^63 or more in one place, which int64 cannot hold");
+      });
+    });
+  }
+
   File file_;
   MarketHeader header_;
 };

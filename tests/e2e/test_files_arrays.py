@@ -212,6 +212,7 @@ FAULTS = {
     "cut off at byte": save_cut(lambda path: Image.fromarray(sample("u1", (40, 40))).save(path, "PNG")),
     "lists 1 of its 2": save_text("%%MatrixMarket matrix array real general\n2 1\n1\n"),
     "more than the 1": save_text("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1\n2 2 1\n"),
+    "add up to 2^63": save_text("%%MatrixMarket matrix coordinate integer general\n2 2 4\n" + f"1 1 {2**62}\n" * 4),
     "both sides": save_text("%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n"),
     "2 x 3 x 4": lambda path: save_npy(path, np.ones((2, 3, 4))),
     "empty": lambda path: save_npy(path, np.ones((0, 3))),
