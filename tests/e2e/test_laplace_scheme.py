@@ -48,9 +48,9 @@ SECOND_ORDER = {
                      + f"[boundary.half]\nfaces = ymin\nwhere = x < 0.5\n{FLUXES['ymin']}", smooth, 2),
     "curved electrode": (EQUATION + faces(**CONVECTING)
                          + f"[region.disc]\nwhere = (x - 0.45)^2 + (y - 0.52)^2 < 0.09\nvalue = {U}", smooth, 2),
-    "spheres": ("x = -1, 1\ny = -1, 1\nz = -1, 1\n[region.core]\nwhere = x^2 + y^2 + z^2 < 0.45^2\nvalue = 1/0.45\n"
-                "[region.shell]\nwhere = x^2 + y^2 + z^2 > 0.95^2\nvalue = 1/0.95",
-                lambda x, y, z: 1 / np.clip(np.sqrt(x * x + y * y + z * z), 0.45, 0.95), 3),
+    "ball": (EQUATION + faces(**FIXED)
+             + f"[region.ball]\nwhere = (x - 0.45)^2 + (y - 0.52)^2 + (z - 0.4)^2 < 0.09\nvalue = {U}",
+             lambda x, y, z: smooth(x, y), 3),
     "every kind in 3-D": (EQUATION + faces(xmin=FIXED["xmin"], xmax=FLUXES["xmax"], ymin=CONVECTING["ymin"],
                                            ymax=FLUXES["ymax"]), lambda x, y, z: smooth(x, y), 3),
 }
@@ -60,10 +60,17 @@ SECOND_ORDER = {
 def test_the_error_falls_with_the_square_of_the_spacing(halotile, case):
     body, exact, dimensions = SECOND_ORDER[case]
     errors = []
-    for n in (24, 96):
+    for n in (16, 64):
         _, u, position = solve(halotile, body, [n, n * 3 // 4, n][:dimensions])
         errors.append(np.max(np.abs(u - exact(*position))))
     assert 1.8 < math.log(errors[0] / errors[1], 4) < 2.3
+
+
+def test_the_capacitance_of_concentric_spheres_is_second_order(halotile):
+    body = ("x = -1, 1\ny = -1, 1\nz = -1, 1\n[region.core]\nwhere = x^2 + y^2 + z^2 < 0.45^2\nvalue = 1/0.45\n"
+            "[region.shell]\nwhere = x^2 + y^2 + z^2 > 0.95^2\nvalue = 1/0.95")
+    coarse, fine = (solve(halotile, body, [n] * 3)[0]["flow_core"] - 4 * math.pi for n in (16, 64))
+    assert 1.8 < math.log(coarse / fine, 4) < 2.3
 
 
 @pytest.mark.parametrize("drawn", ["fluid", "solid"])

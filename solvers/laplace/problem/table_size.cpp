@@ -11,165 +11,218 @@ namespace {
 
 constexpr int kRanksSampled = 8;
 constexpr Index kSamplesAlongAxis2d = 384;
-constexpr Index kSamplesAlongAxis3d = 48;
+constexpr Index kSamplesAlongAxis3d = 40;
 
-// The shares of a box's rows that differ from all others, table by table.
-struct Variety {
-  double labels = 0;
-  double conductivity = 0;
-  double links = 0;
-  double holders = 0;
-  double rhs = 0;
-};
-
-// Cells spread evenly, and symmetrically, over a range.
+// Indices spread evenly, and symmetrically, over a range.
 std::vector<Index> sample_of(Range range, Index most) {
   const Index count = std::min(range.size(), most);
-  std::vector<Index> cells(count);
+  std::vector<Index> indices(count);
   for (Index i = 0; 2 * i < count; ++i) {
     const Index offset = (2 * i + 1) * range.size() / (2 * count);
-    cells[i] = range.begin + offset;
-    cells[count - 1 - i] = range.end - 1 - offset;
+    indices[i] = range.begin + offset;
+    indices[count - 1 - i] = range.end - 1 - offset;
   }
-  return cells;
+  return indices;
 }
 
-// Hashes of what a row of each table follows from.
-class RowSignatures {
- public:
-  RowSignatures(const Model& model, std::span<const Index> xs, Index y, Index z)
-      : mesh_(model.mesh), xs_(xs), y_(y), z_(z), x_(xs.size()), passes_(xs.size()), values_(xs.size()) {
-    std::ranges::transform(xs, x_.begin(), [&](Index x) { return centre(0, x); });
-    for (const Rule& rule : model.rules) {
-      ++label_;
-      if (rule.role != Role::kMaterial && rule.role != Role::kFluid && rule.role != Role::kElectrode) continue;
-      if (contains_row(rule.parts[0].cells, y, z)) add(rule);
-    }
-  }
-
+// Hashes of what a row follows from.
+struct Signature {
   std::uint64_t labels = 0;
   std::uint64_t conductivity = 0;
   std::uint64_t holders = 0;
   std::uint64_t cuts = 0;
-  std::uint64_t source = 0;
+  std::uint64_t ground = 0;
+  std::uint64_t rhs = 0;
+};
+
+// Evaluates the rules at some of the cells of a row.
+class RowSigner {
+ public:
+  RowSigner(const Model& model, std::vector<Index> cells)
+      : model_(model), cells_(std::move(cells)), x_(cells_.size()), passes_(cells_.size()), values_(cells_.size()) {
+    std::ranges::transform(cells_, x_.begin(), [&](Index x) { return centre(0, x); });
+  }
+
+  Signature operator()(Index y, Index z) {
+    y_ = centre(1, y);
+    z_ = centre(2, z);
+    Signature row;
+    for (std::size_t label = 0; label < model_.rules.size(); ++label) {
+      const Rule& rule = model_.rules[label];
+      if (rule.covers_faces()) add_faces(rule, row);
+      if (!rule.covers_cells() && rule.role != Role::kElectrode) continue;
+      if (!contains_row(rule.parts[0].cells, y, z)) continue;
+      if (const std::uint64_t shape = select(rule); shape != 0)
+        add_region(rule, mixed(shape, std::uint64_t{label}), row);
+    }
+    return row;
+  }
 
  private:
   [[nodiscard]] double centre(int axis, Index cell) const {
-    return mesh_.coordinate(axis, static_cast<double>(cell) + mesh_.centre({}).within[axis]);
+    return model_.mesh.coordinate(axis, model_.mesh.position(model_.mesh.centre(step({}, axis, cell)))[axis]);
   }
-  static void mix(std::uint64_t& hash, double value) { hash = mixed(hash, value); }
-  void mix_position(std::uint64_t& hash) const {
-    mix(hash, static_cast<double>(y_));
-    mix(hash, static_cast<double>(z_));
-  }
+
+  // For what may differ from every other row.
+  [[nodiscard]] std::uint64_t unique() const { return mixed(mixed(1, y_), z_); }
+
   void evaluate(const Function& function, std::span<const double> x, std::span<double> values) const {
-    const double y = centre(1, y_);
-    const double z = centre(2, z_);
-    function({{x, std::span(&y, 1), std::span(&z, 1)}, {}}, values);
+    function({{x, std::span(&y_, 1), std::span(&z_, 1)}, {}}, values);
   }
 
-  void add(const Rule& rule) {
-    const bool reads_fields = rule.where && !rule.where->fields().empty();
+  [[nodiscard]] double value_at(const Function& function, double x) const {
+    double value = 0;
+    evaluate(function, {&x, 1}, {&value, 1});
+    return value;
+  }
+
+  // Sets `passes_`; 0 if the region holds none of the cells.
+  std::uint64_t select(const Rule& region) {
+    const bool reads_fields = region.where && !region.where->fields().empty();
     std::ranges::fill(passes_, 1.0);
-    if (rule.where && !reads_fields) evaluate(*rule.where, x_, passes_);
+    if (region.where && !reads_fields) evaluate(*region.where, x_, passes_);
+    for (std::size_t i = 0; region.box && i < cells_.size(); ++i) {
+      if (!region.parts[0].cells[0].contains(cells_[i])) passes_[i] = 0;
+    }
     std::uint64_t shape = 0;
-    for (std::size_t i = 0; i < xs_.size(); ++i) {
-      if (!rule.parts[0].cells[0].contains(xs_[i])) passes_[i] = 0;
-      if (passes_[i] != 0) mix(shape, static_cast<double>(label_ * xs_.size() + i));
-    }
-    if (reads_fields) mix_position(shape);
-    if (shape == 0) return;
-    if (rule.role == Role::kElectrode) {
-      holders = mixed(holders, shape);
-      if (rule.where && !rule.drawn_by_cells) add_cuts(*rule.where);
-      return;
-    }
-    labels = mixed(labels, shape);
-    if (rule.coefficient) conductivity = mixed(conductivity, shape);
-    if (rule.role == Role::kFluid) return;
-    if (rule.coefficient) add_values(conductivity, *rule.coefficient);
-    if (rule.drive) add_values(source, *rule.drive);
+    for_each_run(std::span(passes_), 0, [&](Range run) {
+      shape = mixed(mixed(shape, static_cast<std::uint64_t>(run.begin)), static_cast<std::uint64_t>(run.end));
+    });
+    return reads_fields ? unique() : shape;
   }
 
-  void add_values(std::uint64_t& hash, const Function& function) {
-    if (!function.fields().empty()) return mix_position(hash);
+  // Of the function's values in the selected cells.
+  std::uint64_t of_values(const Function& function) {
+    if (!function.fields().empty()) return unique();
+    if (!function.varies(1) && !function.varies(2)) return function.varies(0) || value_at(function, 0) != 0 ? 1 : 0;
     evaluate(function, x_, values_);
+    std::uint64_t hash = 0;
     for (std::size_t i = 0; i < values_.size(); ++i) {
-      if (passes_[i] != 0 && values_[i] != 0) hash = mixed(mixed(hash, std::uint64_t{i}), values_[i]);
+      if (passes_[i] != 0 && values_[i] != 0) hash = mixed(hash + i, values_[i]);
     }
+    return hash;
   }
 
-  void add_cuts(const Function& where) {
-    if (!where.fields().empty()) return mix_position(cuts);
-    const auto inside = [&](double x) {
-      double value = 0;
-      evaluate(where, {&x, 1}, {&value, 1});
-      return value != 0;
-    };
+  // Of the place where the row first crosses the region's curved surface, if it does.
+  [[nodiscard]] std::uint64_t of_surface(const Rule& region) const {
+    if (!region.where) return 0;
+    if (!region.where->fields().empty()) return unique();
     const auto change = std::ranges::adjacent_find(passes_, [](double a, double b) { return (a != 0) != (b != 0); });
-    if (change == passes_.end()) return;
-    const auto i = change - passes_.begin();
-    Interval bracket{x_[i], x_[i + 1]};
-    for (int steps = 16; steps > 0; --steps) {
+    if (change == passes_.end()) return 0;
+    Interval bracket{x_[change - passes_.begin()], x_[change - passes_.begin() + 1]};
+    for (int steps = 12; steps > 0; --steps) {
       const double middle = (bracket.low + bracket.high) / 2;
-      (inside(middle) == (*change != 0) ? bracket.low : bracket.high) = middle;
+      ((value_at(*region.where, middle) != 0) == (*change != 0) ? bracket.low : bracket.high) = middle;
     }
-    mix(cuts, bracket.low);
+    return mixed(1, bracket.low);
   }
 
-  const Mesh& mesh_;
-  std::span<const Index> xs_;
-  Index y_;
-  Index z_;
-  std::size_t label_ = 0;
+  void add_region(const Rule& rule, std::uint64_t shape, Signature& row) {
+    const auto add = [&](std::uint64_t& hash, std::uint64_t part) {
+      hash = part == 0 ? hash : mixed(hash + shape, part);
+    };
+    add(rule.role == Role::kElectrode ? row.holders : row.labels, 1);
+    if (rule.role == Role::kMaterial) {
+      if (rule.coefficient) add(row.conductivity, 1 + of_values(*rule.coefficient));
+      if (rule.drive) add(row.rhs, of_values(*rule.drive));
+    } else if (rule.role == Role::kFluid) {
+      const std::uint64_t surface = of_surface(rule);
+      add(row.conductivity, 1);
+      add(row.ground, surface);
+      if (of_values(*rule.drive) != 0) add(row.rhs, surface);
+    } else if (rule.cuts_links()) {
+      const std::uint64_t surface = of_surface(rule);
+      add(row.cuts, surface);
+      if (surface != 0 && (rule.drive->varies(0) || rule.drive->varies(1) || rule.drive->varies(2))) {
+        add(row.rhs, surface + of_values(*rule.drive));
+      }
+    }
+  }
+
+  // Only the faces across x touch many rows.
+  void add_faces(const Rule& rule, Signature& row) const {
+    for (const Part& face : rule.parts) {
+      if (face.normal != 0) continue;
+      const double x = model_.mesh.coordinate(0, static_cast<double>(face.nodes[0].begin));
+      const auto at_face = [&](const Function& f) { return f.fields().empty() ? mixed(1, value_at(f, x)) : unique(); };
+      if (rule.coefficient) row.ground = mixed(row.ground, at_face(*rule.coefficient));
+      row.rhs = mixed(row.rhs, at_face(*rule.drive));
+    }
+  }
+
+  const Model& model_;
+  std::vector<Index> cells_;
   std::vector<double> x_;
+  double y_ = 0;
+  double z_ = 0;
   std::vector<double> passes_;
   std::vector<double> values_;
 };
 
-Variety variety_in(const Model& model, const Box& nodes) {
+// The share of a sample's rows that differ from the others.
+class Variety {
+ public:
+  void add(std::uint64_t hash) {
+    seen_.insert(hash);
+    ++rows_;
+  }
+  [[nodiscard]] double share() const { return static_cast<double>(seen_.size() - 1) / rows_; }
+
+ private:
+  std::unordered_set<std::uint64_t> seen_;
+  double rows_ = 0;
+};
+
+TableSize tables_on(const Model& model, const Box& nodes) {
   const Box cells = intersect(nodes, Box::of_shape(model.mesh.cells()));
   if (cells.empty()) return {};
-  const Index most = model.mesh.dimensions() == 2 ? kSamplesAlongAxis2d : kSamplesAlongAxis3d;
-  const std::vector<Index> xs = sample_of(cells[0], most);
-  std::array<std::unordered_set<std::uint64_t>, 5> seen;
-  double rows = 0;
+  const bool flat = model.mesh.dimensions() == 2;
+  const Index most = flat ? kSamplesAlongAxis2d : kSamplesAlongAxis3d;
+  RowSigner sign(model, sample_of(cells[0], most));
+  const std::vector<Index> ys = sample_of(cells[1], most);
+  Variety labels, conductivity, along_x, across_x, holders, ground, rhs,
+      stencils;  // NOLINT(readability-isolate-declaration)
   for (const Index z : sample_of(cells[2], most)) {
-    for (const Index y : sample_of(cells[1], most)) {
-      const RowSignatures row(model, xs, y, z);
-      seen[0].insert(row.labels);
-      seen[1].insert(row.conductivity);
-      seen[2].insert(mixed(row.conductivity, row.cuts));
-      seen[3].insert(row.holders);
-      seen[4].insert(row.source);
-      ++rows;
+    std::vector<Signature> rows;
+    rows.reserve(ys.size());
+    for (const Index y : ys) rows.push_back(sign(y, z));
+    const auto links = [&](Index j) {
+      const Signature& row = rows[std::clamp<Index>(j, 0, std::ssize(rows) - 1)];
+      return mixed(row.conductivity, row.cuts);
+    };
+    for (Index j = 0; j < std::ssize(rows); ++j) {
+      const Signature& row = rows[j];
+      // Links across x also follow from the rows on either side, in either order.
+      const std::uint64_t neighbourhood = mixed(links(j), links(j - 1) + links(j + 1));
+      labels.add(row.labels);
+      conductivity.add(row.conductivity);
+      along_x.add(links(j));
+      across_x.add(neighbourhood);
+      holders.add(row.holders);
+      ground.add(row.ground);
+      rhs.add(row.rhs == 0 ? 0 : mixed(row.rhs, row.labels));
+      stencils.add(mixed(neighbourhood, row.ground));
     }
   }
-  const auto share = [&](int table) { return static_cast<double>(seen[table].size() - 1) / rows; };
-  return {share(0), share(1), share(2), share(3), share(4)};
-}
-
-Index table_bytes(const Model& model, const Box& nodes, const Variety& variety) {
-  constexpr double kTables = 10;  // each with a pointer for each row
-  constexpr double kLists = 3;    // each with a group for each row
-  const double links = model.mesh.dimensions() * sizeof(double);
-  const double per_node = variety.labels * 2 * sizeof(Label) + variety.conductivity * sizeof(double) +
-                          variety.links * links + variety.holders * (sizeof(Label) + 1) + variety.rhs * sizeof(double);
-  const double per_row = kTables * sizeof(void*) + kLists * sizeof(std::int32_t);
-  return static_cast<Index>(per_node * static_cast<double>(nodes.volume()) +
-                            per_row * static_cast<double>(row_count(nodes)));
+  const auto row_bytes = [&](Index entry_bytes) {
+    return static_cast<double>(kCacheLineBytes + round_up(nodes[0].size() * entry_bytes, kCacheLineBytes));
+  };
+  const double doubles =
+      conductivity.share() + along_x.share() + (flat ? 1 : 2) * across_x.share() + ground.share() + rhs.share();
+  constexpr double kPointersAndGroups = 10 * sizeof(void*) + 3 * sizeof(std::int32_t);
+  const double per_row = kPointersAndGroups + doubles * row_bytes(sizeof(double)) +
+                         labels.share() * row_bytes(2 * sizeof(Label)) + holders.share() * row_bytes(sizeof(Label)) +
+                         2 * std::max(holders.share(), conductivity.share()) * row_bytes(1);
+  return {static_cast<Index>(per_row * static_cast<double>(row_count(nodes))), stencils.share()};
 }
 
 }  // namespace
 
 TableSize estimate_tables(const Model& model, const NodeGrid& grid) {
-  const int ranks = grid.layout.ranks_needed();
   TableSize largest;
-  for (const Index rank : sample_of({0, ranks}, kRanksSampled)) {
-    const Box nodes = grid.layout.box(static_cast<int>(rank));
-    const Variety variety = variety_in(model, nodes);
-    largest.bytes = std::max(largest.bytes, table_bytes(model, nodes, variety));
-    largest.distinct = std::max(largest.distinct, variety.links);
+  for (const Index rank : sample_of({0, grid.layout.ranks_needed()}, kRanksSampled)) {
+    const TableSize size = tables_on(model, grid.layout.box(static_cast<int>(rank)));
+    largest = {std::max(largest.bytes, size.bytes), std::max(largest.distinct, size.distinct)};
   }
   return largest;
 }

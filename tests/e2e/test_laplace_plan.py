@@ -1,0 +1,30 @@
+"""What `plan` predicts for a Laplace job, against what `run` measures."""
+
+import pytest
+
+BOX = "[job]\nkind = laplace\n[grid]\ncells = {}\n[equation]\nsource = {}\n[boundary.all]\nvalue = 0\n"
+COUNTED = ("--solver.method=jacobi", "--solver.stop=count", "--solver.max_iterations=1600")
+
+
+@pytest.mark.parametrize("job, ranks, arguments", [
+    (BOX.format("700, 600", "x * y"), 1, ()),
+    (BOX.format("90, 80, 70", 1), 2, ()),
+    (BOX.format("300, 250", 1), 3, COUNTED),
+    (BOX.format("700, 600", 0) + "[region.core]\nwhere = (x - 0.4)^2 + (y - 0.45)^2 < 0.1\nvalue = 1\n", 1, ()),
+], ids=["source", "3-D", "Jacobi", "electrode"])
+def test_the_planned_memory_is_within_a_tenth(halotile, job, ranks, arguments):
+    run = halotile.run(job, "--no-output", *arguments, ranks=ranks).json
+    plan = halotile.plan(job, "--ranks", ranks, *arguments).json
+    assert plan["process_grid"] == run["process_grid"]
+    assert plan["memory_bytes"] == pytest.approx(run["memory_bytes"], rel=0.1)
+
+
+@pytest.mark.parametrize("cells, arguments", [
+    ("200, 150", ("--grid.periodic=y",)),
+    ("70, 30, 20", ("--parallel.grid=2,2,1", "--parallel.halo_depth=2")),
+])
+def test_the_planned_traffic_is_within_a_twentieth(halotile, cells, arguments):
+    job = BOX.format(cells, 1)
+    run = halotile.run(job, "--no-output", *COUNTED, *arguments, ranks=4).json
+    plan = halotile.plan(job, "--ranks", 4, *COUNTED, *arguments).json
+    assert plan["sent_bytes"] * 1600 == pytest.approx(run["sent_bytes"], rel=0.05)
