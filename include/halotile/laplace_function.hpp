@@ -69,6 +69,7 @@ class Function {
   void operator()(const Points& points, std::span<double> values) const { (*rows_)(points, values); }
   /// True along every axis if the function reads a field.
   [[nodiscard]] bool varies(int axis) const { return varies_[axis] || !fields_.empty(); }
+  [[nodiscard]] bool is_constant() const { return !varies(0) && !varies(1) && !varies(2); }
   [[nodiscard]] const std::vector<Field>& fields() const { return fields_; }
   [[nodiscard]] const std::string& origin() const { return origin_; }
 

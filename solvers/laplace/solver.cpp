@@ -1,7 +1,6 @@
 // Ties a discrete problem to the iterative methods.
 
 #include <cmath>
-#include <limits>
 #include <optional>
 #include <type_traits>
 
@@ -79,7 +78,7 @@ class Solver::State {
 
   // u's own storage serves: on a periodic axis, the halo holds the repeated nodes.
   ArrayRef<const double> solution() {
-    if (!shows_holes_) set_holes(std::numeric_limits<double>::quiet_NaN());
+    if (!shows_holes_) set_holes(kNan);
     shows_holes_ = true;
     if (grid_.periodic != AxisFlags{}) fill_halo(context_, grid_, u_);
     return {resized(grid_.layout, model_.mesh.grid().node_shape()), context_.rank(), u_.data(), u_.strides()};

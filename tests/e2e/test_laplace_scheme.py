@@ -62,8 +62,12 @@ def test_the_error_falls_with_the_square_of_the_spacing(halotile, case):
     errors = []
     for n in (16, 64):
         _, u, position = solve(halotile, body, [n, n * 3 // 4, n][:dimensions])
-        errors.append(np.max(np.abs(u - exact(*position))))
-    assert 1.8 < math.log(errors[0] / errors[1], 4) < 2.3
+        error = u - exact(*position)
+        errors.append([np.sqrt(np.mean(error**2)), np.max(np.abs(error))])
+    mean_order, worst_order = np.log(np.divide(*errors)) / np.log(4)
+    assert 1.9 < mean_order < 2.2
+    # Where two flux conditions meet in a corner, the error is h^2 log h; at a curved surface it scatters.
+    assert worst_order > 1.6
 
 
 def test_the_capacitance_of_concentric_spheres_is_second_order(halotile):

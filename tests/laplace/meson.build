@@ -1,4 +1,4 @@
 mpi_suites += {
   'laplace': executable('test_laplace', files('layout_test.cpp', 'solver_test.cpp'),
-    dependencies: [test_dep, laplace_dep], override_options: ['optimization=0']),
+    dependencies: [test_dep, laplace_dep], override_options: ['optimization=0', 'unity=on']),
 }

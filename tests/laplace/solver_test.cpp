@@ -117,6 +117,7 @@ TEST_CASE("a bad problem is refused on every rank, with its place") {
   refused("conductivity: it is -1 at x = 0.9875, y = 0.97916667", [&](Problem& p) { p.conductivity = at_corner(-1); });
   refused("here: it is NaN at x = 0.9875", [&](Problem& p) { p.conductivity = at_corner(std::nan("")).from("here"); });
   refused("source: it is inf at x = 1, y = 0", [&](Problem& p) { p.source = at_corner(HUGE_VAL); });
+  refused("too large or too small", [](Problem& p) { p.conductivity = 1e-320; });
   refused("no cell conducts", [](Problem& p) { p.conductivity = 0; });
   refused("y = 1, 0 is no extent", [](Problem& p) { p.grid.extent[1] = {1, 0}; });
   refused("0 cells along x", [](Problem& p) { p.grid.cells[0] = 0; });

@@ -28,24 +28,28 @@ void select_at_nodes(const Scene& scene, const Rule& rule, const Part& part, Ran
   });
 }
 
-// Visits the nodes of `x`, in the row (y, z), whose cell lies `offset` before them and is selected by the part.
-void select_by_cell(const Scene& scene, const Rule& rule, const Part& part, Range x, Index y, Index z,
-                    const Point& offset, const RangeVisitor& visit) {
-  const Mesh& mesh = scene.mesh;
-  if (part.normal >= 0 && static_cast<double>(offset[part.normal]) != part.within[part.normal]) return;
-  const Site site{{0, mesh.wrapped(1, y - offset[1]), mesh.wrapped(2, z - offset[2])}, part.within};
-  if (!contains_row(part.cells, site.cell[1], site.cell[2])) return;
-  const auto select = [&](Index shift) {
-    scene.sampler.for_each_passing(rule, site, intersect({x.begin - shift, x.end - shift}, part.cells[0]),
-                                   [&](Range cells) {
-                                     visit({cells.begin + shift, cells.end + shift});
-                                   });
-  };
-  select(offset[0]);
-  if (mesh.periodic(0)) select(offset[0] - mesh.cells()[0]);
-}
-
 Box corners_of_a_cell(const Mesh& mesh) { return Box::of({0, 2}, {0, 2}, {0, 1 + mesh.diagonal()[2]}); }
+
+// Visits the nodes of `x`, in the row (y, z), that are one of these corners of a cell that the part selects.
+void select_by_cells(const Scene& scene, const Rule& rule, const Part& part, Range x, Index y, Index z, Box corners, const RangeVisitor& visit) {
+  const Mesh& mesh = scene.mesh;
+  if (part.normal >= 0) {
+    const auto side = static_cast<Index>(part.within[part.normal]);
+    corners[part.normal] = intersect(corners[part.normal], {side, side + 1});
+  }
+  if (corners.empty()) return;
+  for_each_point(Box::of({0, 1}, corners[1], corners[2]), [&](const Point& corner) {
+    const Site site{{0, mesh.wrapped(1, y - corner[1]), mesh.wrapped(2, z - corner[2])}, part.within};
+    if (!contains_row(part.cells, site.cell[1], site.cell[2])) return;
+    // A cell's nodes are those from `first` to `last` after it.
+    const auto select = [&](Index first, Index last) {
+      scene.sampler.for_each_passing(rule, site, intersect({x.begin - last, x.end - first}, part.cells[0]),
+                                     [&](Range cells) { visit(intersect(x, {cells.begin + first, cells.end + last})); });
+    };
+    select(corners[0].begin, corners[0].end - 1);
+    if (mesh.periodic(0)) select(corners[0].begin - mesh.cells()[0], corners[0].end - 1 - mesh.cells()[0]);
+  });
+}
 
 RowTable<Label> paint_holders(const Scene& scene, std::span<const Label> labels, Selections& selections) {
   const auto key = [&](Index y, Index z, RowKey& list) {
@@ -71,12 +75,11 @@ RowTable<Label> paint_holders(const Scene& scene, std::span<const Label> labels,
         std::ranges::fill(holders.span(nodes), label);
       };
       for (const Part& part : rule.parts) {
-        if (!rule.drawn_by_cells) {
+        if (rule.drawn_by_cells) {
+          select_by_cells(scene, rule, part, x, y, z, corners_of_a_cell(scene.mesh), hold);
+        } else {
           select_at_nodes(scene, rule, part, x, y, z, hold);
-          continue;
         }
-        for_each_point(corners_of_a_cell(scene.mesh),
-                       [&](const Point& offset) { select_by_cell(scene, rule, part, x, y, z, offset, hold); });
       }
     }
   });
@@ -140,7 +143,8 @@ void mean_over_cells(const Scene& scene, const Function& function, const Rule& c
         u[i] = count == 1 ? part[i - nodes.begin] : u[i] + (part[i - nodes.begin] - u[i]) / count;
       }
     };
-    for (const Part& part : cells.parts) select_by_cell(scene, cells, part, x, y, z, offset, add);
+    const Box corner = Box::of({offset[0], offset[0] + 1}, {offset[1], offset[1] + 1}, {offset[2], offset[2] + 1});
+    for (const Part& part : cells.parts) select_by_cells(scene, cells, part, x, y, z, corner, add);
   });
 }
 
@@ -197,8 +201,7 @@ void FixedNodes::impose(const Scene& scene, View<double> u) const {
 
 void set_first_guess(const Scene& scene, const RowTable<std::uint8_t>& unknown, View<double> u) {
   const Function& guess = scene.model.initial;
-  const bool constant = !guess.varies(0) && !guess.varies(1) && !guess.varies(2);
-  if (constant && scene.sampler.finite_at(guess, {}) == 0) return;
+  if (scene.sampler.is_zero(guess)) return;
   for_each_row(scene.context, scene.owned, [&](Index y, Index z, int /*thread*/) {
     for_each_run(row_of(unknown, y, z).span(scene.owned[0]), scene.owned[0].begin,
                  [&](Range x) { evaluate_at_nodes(scene, guess, scene.model.rules[0], x, y, z, row_of(u, y, z)); });

@@ -10,7 +10,6 @@
 namespace halotile::laplace {
 namespace {
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kRounding = 8 * std::numeric_limits<double>::epsilon();
 constexpr double kBalance = 1e-6;

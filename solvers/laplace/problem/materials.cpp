@@ -247,6 +247,10 @@ double Materials::along_link(const Mesh& mesh, const Point& node, int axis) cons
 }
 
 RowTable<double> source_table(const Scene& scene, const Materials& materials, double scale) {
+  const auto any_source = [&](const auto& test) {
+    return std::ranges::any_of(scene.model.rules, [&](const Rule& rule) { return rule.role == Role::kMaterial && rule.drive && test(*rule.drive); });
+  };
+  if (!any_source([&](const Function& source) { return !scene.sampler.is_zero(source); })) return RowTable<double>(scene.owned);
   const AxisFlags varies = material_variation(scene.model, &Rule::drive);
   const auto rows_of = [&](const Point& cell) {
     return std::pair(materials.labels.row(cell[1], cell[2]), materials.conductivity.row(cell[1], cell[2]));
@@ -256,9 +260,7 @@ RowTable<double> source_table(const Scene& scene, const Materials& materials, do
     for (const Point& cell : scene.mesh.cell_rows_round({0, y, z})) list.push_back(rows_of(cell).first);
     add_position(list, varies, y, z);
   };
-  const bool reads_cells = std::ranges::any_of(scene.model.rules, [&](const Rule& rule) {
-    return rule.role == Role::kMaterial && rule.drive && scene.mesh.reads_cells(*rule.drive);
-  });
+  const bool reads_cells = any_source([&](const Function& source) { return scene.mesh.reads_cells(source); });
   const double share = scale * scene.mesh.cell_volume() / kShares;
   const Range x = scene.owned[0];
   return make_table<double>(scene.context, scene.owned, key, [&](Index y, Index z, Row<double> integral) {

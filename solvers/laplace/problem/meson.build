@@ -1,4 +1,4 @@
-laplace_sources += files(
+problem_sources = files(
   'arrays.cpp',
   'decomposition.cpp',
   'discretisation.cpp',
@@ -17,3 +17,9 @@ laplace_sources += files(
   'surfaces.cpp',
   'table_size.cpp',
 )
+
+# Its files share most of their templates, so they compile in half the time together.
+problem_lib = static_library('halotile_laplace_problem', problem_sources,
+  implicit_include_directories: false,
+  dependencies: [core_dep, fmt],
+  override_options: ['unity=on', 'unity_size=6'])

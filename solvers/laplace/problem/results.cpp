@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "halotile/error.hpp"
 #include "solvers/laplace/problem/flows.hpp"
@@ -13,7 +12,6 @@
 namespace halotile::laplace {
 namespace {
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 void integrate(const Solved& solved, Results& results) {
   const Discretisation& discrete = solved.discrete;

@@ -3,11 +3,14 @@
 // What follows from a solution. Every call is collective.
 
 #include <cstdint>
+#include <limits>
 
 #include "halotile/laplace.hpp"
 #include "solvers/laplace/problem/discretisation.hpp"
 
 namespace halotile::laplace {
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 /// A discrete problem with its u, which is finite and has one layer of halo filled.
 struct Solved {

@@ -148,6 +148,8 @@ double Sampler::finite_at(const Function& function, const Site& site) const {
   return value;
 }
 
+bool Sampler::is_zero(const Function& function) const { return function.is_constant() && finite_at(function, {}) == 0; }
+
 void Sampler::require_finite(const Function& function, const Site& first, std::span<const double> values) const {
   const auto poison = [&](Index i) { return values[i] * 0; };
   if (sum_over({0, std::ssize(values)}, poison) == 0) return;

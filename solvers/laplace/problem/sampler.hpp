@@ -26,6 +26,8 @@ class Sampler {
   void evaluate(const Function& function, const Site& first, std::span<double> values) const;
   /// The value at one site. Throws InputError unless it is finite.
   [[nodiscard]] double finite_at(const Function& function, const Site& site) const;
+  /// Whether the function is the constant 0.
+  [[nodiscard]] bool is_zero(const Function& function) const;
   /// Throws InputError, with the place, unless the values from `first` on are finite.
   void require_finite(const Function& function, const Site& first, std::span<const double> values) const;
   /// Throws InputError: the function has this value at the site, but it `must` be something else.

@@ -133,7 +133,7 @@ class RowSigner {
     } else if (rule.cuts_links()) {
       const std::uint64_t surface = of_surface(rule);
       add(row.cuts, surface);
-      if (surface != 0 && (rule.drive->varies(0) || rule.drive->varies(1) || rule.drive->varies(2))) {
+      if (surface != 0 && !rule.drive->is_constant()) {
         add(row.rhs, surface + of_values(*rule.drive));
       }
     }
