@@ -141,8 +141,10 @@ Discretisation::Discretisation(const Scene& scene)
       unit(materials.largest_conductivity * scene.mesh.cell_volume() / std::pow(shortest_side(scene.mesh), 2)) {
   const Context& context = scene.context;
   context.collectively([&] {
-    if (std::isnormal(unit) && std::isnormal(1 / unit) && std::isfinite(kShares * materials.largest_conductivity)) return;
-    refuse(scene.model.rules[0].coefficient->origin(), "it is too large or too small for float64 on cells of this size; change the units");
+    if (std::isnormal(unit) && std::isnormal(1 / unit) && std::isfinite(kShares * materials.largest_conductivity))
+      return;
+    refuse(scene.model.rules[0].coefficient->origin(),
+           "it is too large or too small for float64 on cells of this size; change the units");
   });
   renew_surfaces(scene);
   system.grid = scene.grid;

@@ -31,7 +31,8 @@ void select_at_nodes(const Scene& scene, const Rule& rule, const Part& part, Ran
 Box corners_of_a_cell(const Mesh& mesh) { return Box::of({0, 2}, {0, 2}, {0, 1 + mesh.diagonal()[2]}); }
 
 // Visits the nodes of `x`, in the row (y, z), that are one of these corners of a cell that the part selects.
-void select_by_cells(const Scene& scene, const Rule& rule, const Part& part, Range x, Index y, Index z, Box corners, const RangeVisitor& visit) {
+void select_by_cells(const Scene& scene, const Rule& rule, const Part& part, Range x, Index y, Index z, Box corners,
+                     const RangeVisitor& visit) {
   const Mesh& mesh = scene.mesh;
   if (part.normal >= 0) {
     const auto side = static_cast<Index>(part.within[part.normal]);
@@ -44,7 +45,9 @@ void select_by_cells(const Scene& scene, const Rule& rule, const Part& part, Ran
     // A cell's nodes are those from `first` to `last` after it.
     const auto select = [&](Index first, Index last) {
       scene.sampler.for_each_passing(rule, site, intersect({x.begin - last, x.end - first}, part.cells[0]),
-                                     [&](Range cells) { visit(intersect(x, {cells.begin + first, cells.end + last})); });
+                                     [&](Range cells) {
+                                       visit(intersect(x, {cells.begin + first, cells.end + last}));
+                                     });
     };
     select(corners[0].begin, corners[0].end - 1);
     if (mesh.periodic(0)) select(corners[0].begin - mesh.cells()[0], corners[0].end - 1 - mesh.cells()[0]);

@@ -248,9 +248,12 @@ double Materials::along_link(const Mesh& mesh, const Point& node, int axis) cons
 
 RowTable<double> source_table(const Scene& scene, const Materials& materials, double scale) {
   const auto any_source = [&](const auto& test) {
-    return std::ranges::any_of(scene.model.rules, [&](const Rule& rule) { return rule.role == Role::kMaterial && rule.drive && test(*rule.drive); });
+    return std::ranges::any_of(scene.model.rules, [&](const Rule& rule) {
+      return rule.role == Role::kMaterial && rule.drive && test(*rule.drive);
+    });
   };
-  if (!any_source([&](const Function& source) { return !scene.sampler.is_zero(source); })) return RowTable<double>(scene.owned);
+  if (!any_source([&](const Function& source) { return !scene.sampler.is_zero(source); }))
+    return RowTable<double>(scene.owned);
   const AxisFlags varies = material_variation(scene.model, &Rule::drive);
   const auto rows_of = [&](const Point& cell) {
     return std::pair(materials.labels.row(cell[1], cell[2]), materials.conductivity.row(cell[1], cell[2]));

@@ -12,7 +12,6 @@
 namespace halotile::laplace {
 namespace {
 
-
 void integrate(const Solved& solved, Results& results) {
   const Discretisation& discrete = solved.discrete;
   const Mesh& mesh = solved.model.mesh;
