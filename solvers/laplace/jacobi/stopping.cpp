@@ -30,6 +30,15 @@ Index sweeps_to_reach(double goal, const Measurement& earlier, const Measurement
   return rate > 0 && sweeps < static_cast<double>(most) ? static_cast<Index>(sweeps) : most;
 }
 
+// A test costs many sweeps, so it skips marks while the tolerance is far: half the way there, or an eighth of the run.
+Index next_test(const std::vector<Measurement>& history, double tolerance) {
+  constexpr Index kFreeSkip = 4 * kClosestMarks;
+  if (history.size() < 2) return 0;
+  const Measurement& latest = history.back();
+  const Index longest = std::max(kFreeSkip, latest.iteration / 8);
+  return mark_after(latest.iteration + sweeps_to_reach(tolerance, history.end()[-2], latest, 2 * longest) / 2);
+}
+
 class CountRule final : public StoppingRule {
  public:
   Reading advance(Iterate& iterate, Index last) override {
@@ -93,7 +102,7 @@ class ResidualRule final : public StoppingRule {
   ResidualRule(double tolerance, const std::vector<Measurement>& history) : tolerance_(tolerance), history_(&history) {}
 
   Reading advance(Iterate& iterate, Index last) override {
-    const Index due = std::max(next_test(), mark_after(iterate.sweeps()));
+    const Index due = std::max(next_test(*history_, tolerance_), mark_after(iterate.sweeps()));
     const Index test = std::min(due, last);
     if (iterate.sweeps() + iterate.block() < test) {
       iterate.advance(iterate.block());
@@ -104,15 +113,6 @@ class ResidualRule final : public StoppingRule {
   }
 
  private:
-  // A test costs several sweeps, so it skips marks while the tolerance is far.
-  [[nodiscard]] Index next_test() const {
-    constexpr Index kLongestSkip = 256;
-    if (history_->size() < 2) return 0;
-    const Measurement& latest = history_->back();
-    const Index left = sweeps_to_reach(tolerance_, history_->end()[-2], latest, 2 * kLongestSkip);
-    return mark_after(latest.iteration + left / 2);
-  }
-
   double tolerance_;
   const std::vector<Measurement>* history_;
 };
@@ -120,7 +120,7 @@ class ResidualRule final : public StoppingRule {
 // Only a multigrid solve measures the error. While the change alone proves the error too large, a guess stands in.
 class ErrorRule final : public StoppingRule {
  public:
-  explicit ErrorRule(double tolerance) : tolerance_(tolerance) {}
+  ErrorRule(double tolerance, const std::vector<Measurement>& history) : tolerance_(tolerance), history_(&history) {}
 
   Reading advance(Iterate& iterate, Index last) override {
     const Index due = mark_after(iterate.sweeps());
@@ -137,7 +137,10 @@ class ErrorRule final : public StoppingRule {
     // A change is at most twice the error, and the range at most twice the largest value.
     const double least_error = change.largest / (4 * change.largest_value);
     const bool may_stall = change.largest <= kStallWarning * rounding_over(test, change);
-    if (may_stall || least_error <= tolerance_) return {change, iterate.error(), test == due};
+    if (may_stall || least_error <= tolerance_) {
+      const bool wanted = test == due && test >= next_test(*history_, tolerance_);
+      return wanted || test == last ? Reading{change, iterate.error(), wanted} : Reading{};
+    }
     const double sweeps_to_decay = kRateSweeps * change.largest / std::max(earlier - change.largest, 0.0);
     return {change, std::min(least_error * std::max(4 * sweeps_to_decay, 1.0), 1 + tolerance_), test == due};
   }
@@ -148,6 +151,7 @@ class ErrorRule final : public StoppingRule {
   static constexpr double kStallWarning = 256;
 
   double tolerance_;
+  const std::vector<Measurement>* history_;
 };
 
 }  // namespace
@@ -158,7 +162,7 @@ std::unique_ptr<StoppingRule> make_rule(const Options& options, const std::vecto
   const double tolerance = options.tolerance.value_or(kDefaultTolerance);
   switch (options.stop) {
     case Stop::kError:
-      return std::make_unique<ErrorRule>(tolerance);
+      return std::make_unique<ErrorRule>(tolerance, history);
     case Stop::kResidual:
       return std::make_unique<ResidualRule>(tolerance, history);
     case Stop::kChange:
