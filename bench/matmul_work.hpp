@@ -39,7 +39,7 @@ struct Work {
   [[nodiscard]] double seconds(const Call& call, const Finish& finish) const {
     const double flops = 2.0 * (m + 8) * (n + 8) * k * (type == 'z' ? 4 : type == 'c' ? 2 : 1);
     const int batch = static_cast<int>(std::max(2e8 / flops, 1.0));
-    const int batches = static_cast<int>(std::clamp(6e10 / (flops * batch), flops > 4e11 ? 1.0 : 2.0, 100.0));
+    const int batches = static_cast<int>(std::clamp(1.2e11 / (flops * batch), flops > 4e11 ? 1.0 : 2.0, 100.0));
     finish();
     return best_seconds(batches, [&] {
              for (int i = 0; i < batch; ++i) call();

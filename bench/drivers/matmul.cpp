@@ -41,7 +41,8 @@ template <class T>
 void time_product(const Context& context, const bench::Work& work) {
   const auto op = [](char letter) { return matmul::Op{letter != 'N', letter == 'C'}; };
   const matmul::Problem problem{work.m, work.n, work.k, matmul::kTypeOf<T>, op(work.ops[0]), op(work.ops[1]), work.has("gram")};
-  matmul::Multiplier multiplier(context, options_of(work));
+  auto machine = matmul::machine_like_this(1,1); if (getenv("L1")) machine.caches.l1_bytes = atoi(getenv("L1")) << 10; if (getenv("L3")) machine.caches.l3_bytes = atoi(getenv("L3")) << 20; //TUNE
+  matmul::Multiplier multiplier(context, options_of(work), machine);
   const matmul::Plan plan = multiplier.plan(problem);
   const int integers = work.has("genotypes") ? 3 : 100;
   const Array<T> a = operand<T>(context, plan.a, integers);

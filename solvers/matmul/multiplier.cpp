@@ -128,7 +128,7 @@ Index summation_depth(const Engine& engine) {
   const Index chunk = chunk_depth(engine.model().machine, lane_bytes(engine.model().problem.type));
   const Index panels = std::min<Index>(k, strategy.grid.rows * strategy.grid.columns);
   constexpr Index kForScalars = 8;
-  return std::min(k, chunk + 2 * ceil_div(k, std::min(chunk, strategy.step_depth)) + panels) + strategy.grid.layers + kForScalars;
+  return std::min(k, chunk + ceil_div(k, chunk) + ceil_div(k, strategy.step_depth) + panels) + strategy.grid.layers + kForScalars;
 }
 
 }  // namespace

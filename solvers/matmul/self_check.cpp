@@ -151,9 +151,9 @@ SelfCheck<T>::SelfCheck(const Context& context, const Operands<T>& operands, con
     expected_.sizes[i] = size < largest && scaled < largest ? scaled : std::numeric_limits<double>::infinity();
   }
   if constexpr (!std::is_integral_v<T>) {
-    // Four times the bound on the product's rounding, and on this check's own.
-    tolerance_ = 2 * (real(rounding.depth) * std::numeric_limits<RealOf<T>>::epsilon() +
-                      real(k + n) * std::numeric_limits<double>::epsilon());
+    // Twice the worst case of the product's rounding, and four times that of this check's own.
+    tolerance_ = real(rounding.depth) * std::numeric_limits<RealOf<T>>::epsilon() +
+                 2 * real(k + n) * std::numeric_limits<double>::epsilon();
     underflow_ = std::numeric_limits<RealOf<T>>::min() * real(k + 1) * real(n) * std::max(magnitude(operands.alpha), 1.0);
   }
 }

@@ -99,9 +99,11 @@ TEST_CASE("a 3 x 3 product is right with every algorithm") {
 
 TEST_CASE("the bits do not depend on the threads, the work space or the run") {
   const Problem gram{.m = 70, .n = 70, .k = 90, .op_b = {.transpose = true}, .b_is_a = true};
-  for (const Problem& problem : {Problem{101, 93, 120}, Problem{3, 4, 17000}, Problem{700, 1, 40}, Problem{1, 700, 40}, gram}) {
+  for (const Problem& problem : {Problem{101, 92, 120}, Problem{3, 4, 17000}, Problem{700, 1, 40}, Problem{1, 700, 40}, gram}) {
     Random random(8);
-    const Trial<double> trial(random, problem);
+    Trial<double> trial(random, problem);
+    trial.alpha = 0.3;
+    trial.beta = 0.7;
     for (const bool fast : {false, true}) {
       std::vector<double> first;
       for (const int threads : {1, 2, 3, 3}) {

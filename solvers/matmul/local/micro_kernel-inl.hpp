@@ -59,217 +59,295 @@ struct Tile {
   }
 };
 
-/// Where a tile goes.
+/// Sums that cannot go straight to C wait in a buffer with rows of this length.
+inline constexpr Index kSpillBytes = 1024;
+
+/// Where the first of some tiles goes.
+template <class Sum>
 struct Spot {
   char* address;
-  Index stride;  ///< In bytes.
+  Index stride;  ///< in bytes
+  Sum weight;
 };
 
+/// Tiles side by side, which share their rows of A.
 template <class K>
-struct TileProduct {
+struct TileRun {
   using Lane = typename Tile<K>::Lane;
   using Sum = typename Tile<K>::Sum;
   std::array<const Lane*, kTileRows> a;
+  std::array<const char*, kTileRows> upcoming;  ///< the next rows of A, of which each tile fetches a part
+  Index upcoming_step;  ///< in bytes
   const Lane* b;
   Index steps;
-  std::array<const Lane*, 2> upcoming;  ///< Rows of A that a later tile needs, fetched while this one computes.
+  Index panel_length;  ///< from one tile's B to the next one's
+  Index tiles;
+  std::array<Spot<Sum>, kMostTerms> spots;
   int spot_count;
-  std::array<Spot, kMostTerms> spots;
-  std::array<Sum, kMostTerms> weights;
+  Index spot_bytes;  ///< the width of a tile in C
   bool overwrite;
   Sum* spill;  ///< If given, the sums go here, and the spots are only fetched.
 };
 
-/// The micro-kernel.
+/// The micro-kernel: kRows x kVectors vectors of sums, in registers.
 template <class K, int kRows, int kVectors>
-HWY_NOINLINE void multiply_tile(const TileProduct<K>& tile) {
+class Accumulator {
   using Shape = Tile<K>;
+  using Lane = typename Shape::Lane;
   using Sum = typename Shape::Sum;
-  constexpr Index kAdvance = Shape::kParts * Shape::kGroup;
-  constexpr Index kUnroll = 4;
-  const typename Shape::Sums sums;
-  hn::Vec<typename Shape::Sums> sum[kRows][kVectors];
-#pragma GCC unroll 24
-  for (int i = 0; i < kRows * kVectors; ++i) sum[i / kVectors][i % kVectors] = hn::Zero(sums);
+  using Sums = typename Shape::Sums;
 
-  const auto a = tile.a;
-  const auto upcoming = tile.upcoming;
-  const auto* b = tile.b;
-  const auto step = [&](Index p) HWY_ATTR __attribute__((always_inline)) {
-    hn::Vec<typename Shape::Lanes> row[kVectors];
-#pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) row[v] = hn::LoadU(typename Shape::Lanes(), b + v * Shape::kLanes * Shape::kGroup);
+ public:
+  HWY_INLINE Accumulator() {
 #pragma GCC unroll 24
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      auto& entry = sum[i / kVectors][i % kVectors];
-      entry = Shape::multiply_add(a[i / kVectors] + p * kAdvance, row[i % kVectors], entry);
-    }
-    b += Shape::kWidth * Shape::kGroup;
-  };
-
-  // The spots are fetched one at a time along the way, so that their cache misses never hold up the loads of B.
-  const Index stretch = tile.spot_count == 1 ? tile.steps : tile.steps / (tile.spot_count + 1);
-  Index p = 0;
-  for (int s = 0; s < tile.spot_count; ++s) {
-    const Spot spot = tile.spots[s];
-#pragma GCC unroll 6
-    for (int i = 0; i < kRows / Shape::kParts; ++i) {
-      constexpr Index kLastByte = kVectors * Shape::kLanes * Index{sizeof(Sum)} - 1;
-      for (Index byte = kLastByte; byte >= 0; byte -= 64) __builtin_prefetch(spot.address + i * spot.stride + byte, 1);
-    }
-    for (const Index end = (s + 1 == tile.spot_count ? tile.steps : p + stretch) - kUnroll; p <= end; p += kUnroll) {
-      __builtin_prefetch(upcoming[0] + p * Shape::kGroup, 0, 2);
-      step(p);
-      step(p + 1);
-      __builtin_prefetch(upcoming[1] + p * Shape::kGroup, 0, 2);
-      step(p + 2);
-      step(p + 3);
-    }
+    for (auto& sum : sums_) sum = hn::Zero(Sums());
   }
-  for (; p < tile.steps; ++p) step(p);
 
-  if (!std::is_floating_point_v<K> || tile.spill != nullptr) {
-#pragma GCC unroll 24
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      hn::Store(sum[i / kVectors][i % kVectors], sums,
-                tile.spill + i / kVectors * Shape::kWidth + i % kVectors * Shape::kLanes);
-    }
-  } else if constexpr (std::is_floating_point_v<K>) {
-    const bool overwrite = tile.overwrite;
-    for (int s = 0; s < tile.spot_count; ++s) {
-      const auto weight = hn::Set(sums, tile.weights[s]);
-      const Spot spot = tile.spots[s];
+  /// Not unrolled: compilers then shuffle the sums between registers, and spill some.
+  HWY_INLINE void add(const std::array<const Lane*, kTileRows>& a, const Lane* b, Range steps, const char*& upcoming, Index upcoming_step) {
+    b += steps.begin * Shape::kWidth * Shape::kGroup;
+#pragma GCC unroll 1
+    for (Index p = steps.begin; p != steps.end; ++p, b += Shape::kWidth * Shape::kGroup) {
+      __builtin_prefetch(upcoming);
+      upcoming += upcoming_step;
+      hn::Vec<typename Shape::Lanes> row[kVectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) row[v] = hn::LoadU(typename Shape::Lanes(), b + v * Shape::kLanes * Shape::kGroup);
 #pragma GCC unroll 24
       for (int i = 0; i < kRows * kVectors; ++i) {
-        Sum* c = reinterpret_cast<Sum*>(spot.address + i / kVectors * spot.stride) + i % kVectors * Shape::kLanes;
-        const auto before = overwrite ? hn::Zero(sums) : hn::LoadU(sums, c);
-        hn::StoreU(hn::MulAdd(weight, sum[i / kVectors][i % kVectors], before), sums, c);
+        sums_[i] = Shape::multiply_add(a[i / kVectors] + p * Shape::kParts * Shape::kGroup, row[i % kVectors], sums_[i]);
+      }
+    }
+  }
+
+  HWY_INLINE void spill(Sum* to) const {
+#pragma GCC unroll 24
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      hn::Store(sums_[i], Sums(), to + i / kVectors * kSpillBytes / sizeof(Sum) + i % kVectors * Shape::kLanes);
+    }
+  }
+
+  template <bool kOverwrite>
+  HWY_INLINE void write(Spot<Sum> spot, Index offset) const {
+    const auto weight = hn::Set(Sums(), spot.weight);
+    char* row = spot.address + offset;
+#pragma GCC unroll 24
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      Sum* c = reinterpret_cast<Sum*>(row) + i % kVectors * Shape::kLanes;
+      hn::StoreU(hn::MulAdd(weight, sums_[i], kOverwrite ? hn::Zero(Sums()) : hn::LoadU(Sums(), c)), Sums(), c);
+      if (i % kVectors == kVectors - 1) row += spot.stride;
+    }
+  }
+
+ private:
+  hn::Vec<Sums> sums_[kRows * kVectors];
+};
+
+template <int kRows, class Sum>
+HWY_INLINE void fetch_tile(Spot<Sum> spot, Index offset, Index bytes) {
+  // A tile shares its first cache line with the tile before it, if there is one.
+  for (Index byte = offset == 0 ? 0 : offset + std::min<Index>(bytes, 64) - 1; byte < offset + bytes; byte = (byte + 1) | 63) {
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows; ++i) __builtin_prefetch(spot.address + byte + i * spot.stride, 1);
+  }
+}
+
+/// kSeveral: whether there may be more spots than one.
+template <class K, int kRows, int kVectors, bool kSeveral>
+HWY_NOINLINE void run_tiles(const TileRun<K>& run) {
+  const auto a = run.a;
+  const Index upcoming_step = run.upcoming_step;
+  const int spots = kSeveral ? run.spot_count : 1;
+  const Index stretch = run.steps / (spots + 1);
+  for (Index tile = 0; tile < run.tiles; ++tile) {
+    const auto* b = run.b + tile * run.panel_length;
+    const auto* upcoming = run.upcoming[std::min(tile, kTileRows - 1)];
+    const Index offset = tile * run.spot_bytes;
+    Accumulator<K, kRows, kVectors> sums;
+    // The spots are fetched one at a time along the way, so that their cache misses never hold up the loads of B.
+    for (int s = 0; s < spots; ++s) {
+      fetch_tile<kRows / Tile<K>::kParts>(run.spots[s], offset, run.spot_bytes);
+      sums.add(a, b, {s * stretch, s + 1 == spots ? run.steps : (s + 1) * stretch}, upcoming, upcoming_step);
+    }
+    if (!std::is_floating_point_v<K> || run.spill != nullptr) {
+      sums.spill(run.spill + tile * Tile<K>::kWidth);
+    } else if constexpr (std::is_floating_point_v<K>) {
+      for (int s = 0; s < spots; ++s) {
+        run.overwrite ? sums.template write<true>(run.spots[s], offset) : sums.template write<false>(run.spots[s], offset);
       }
     }
   }
 }
 
-/// Runs the smallest micro-kernel that covers `rows` x `columns` entries.
+/// Runs the smallest micro-kernel that covers tiles of `rows` x `columns` entries.
 template <class K>
-HWY_INLINE void multiply_tile(const TileProduct<K>& tile, Index rows, Index columns) {
-  if (rows * Tile<K>::kParts <= 2) return multiply_tile<K, 2, Tile<K>::kVectors>(tile);
-  if (rows * Tile<K>::kParts <= 4) return multiply_tile<K, 4, Tile<K>::kVectors>(tile);
-  if (2 * columns <= Tile<K>::kColumns) return multiply_tile<K, kTileRows, Tile<K>::kVectors / 2>(tile);
-  multiply_tile<K, kTileRows, Tile<K>::kVectors>(tile);
+HWY_INLINE void run_tiles(const TileRun<K>& run, Index rows, Index columns) {
+  constexpr int kVectors = Tile<K>::kVectors;
+  constexpr bool kSeveral = !kIsComplex<K>;
+  if (rows * Tile<K>::kParts <= 2) return run_tiles<K, 2, kVectors, kSeveral>(run);
+  if (rows * Tile<K>::kParts <= 4) return run_tiles<K, 4, kVectors, kSeveral>(run);
+  if (2 * columns <= Tile<K>::kColumns) return run_tiles<K, kTileRows, kVectors / 2, kSeveral>(run);
+  run.spot_count == 1 ? run_tiles<K, kTileRows, kVectors, false>(run) : run_tiles<K, kTileRows, kVectors, kSeveral>(run);
 }
 
-/// Adds weight times one row of spilled sums to `c`, or stores it there.
-template <class T, class K, class Sum>
-HWY_INLINE void write_row(const BlockProduct<T, K>& product, const Sum* HWY_RESTRICT sums, Index columns, T weight,
-                          T* HWY_RESTRICT c) {
-  const bool overwrite = product.beta == T{};
-  if constexpr (std::is_integral_v<T>) {
-    // Partial results may wrap around; the total is in range.
-    using Word = std::uint64_t;
-    const Word keep = overwrite ? 0 : ~Word{0};
-    const auto add = [&](Word factor) HWY_ATTR __attribute__((always_inline)) {
-      for (Index j = 0; j < columns; ++j) c[j] = T((Word(c[j]) & keep) + factor * Word(T(sums[j])));
-    };
-    weight == 1 ? add(1) : weight == -1 ? add(~Word{0}) : add(Word(weight));
-  } else if constexpr (kIsComplex<T>) {
-    const Sum sign_a = product.conjugate_a ? -1 : 1;
-    const Sum sign_b = product.conjugate_b ? -1 : 1;
-    Sum* HWY_RESTRICT parts = reinterpret_cast<Sum*>(c);
-    if (overwrite) std::fill_n(parts, 2 * columns, Sum{});
-    for (Index j = 0; j < columns; ++j) {
-      if constexpr (kIsComplex<K>) {
-        const Sum real = sums[2 * j] - sign_a * sign_b * sums[Tile<K>::kWidth + 2 * j + 1];
-        const Sum imaginary = sign_b * sums[2 * j + 1] + sign_a * sums[Tile<K>::kWidth + 2 * j];
-        parts[2 * j] += weight.real() * real - weight.imag() * imaginary;
-        parts[2 * j + 1] += weight.real() * imaginary + weight.imag() * real;
-      } else {
-        parts[2 * j] += weight.real() * sums[j];
-        parts[2 * j + 1] += weight.imag() * sums[j];
-      }
-    }
+/// How spilled sums become entries of C.
+template <class T>
+struct Finish {
+  T weight;
+  RealOf<T> sign_a;  ///< -1 for a conjugate
+  RealOf<T> sign_b;
+  bool overwrite;
+};
+
+/// Adds one vector of a row's spilled sums to `c`, or stores it there. Real entries round as in the micro-kernel, since
+/// the threads decide which tiles come here.
+template <class K, class T, class D>
+HWY_INLINE void write_vector(D d, const Finish<T>& finish, const RealOf<T>* sums, T* c) {
+  auto* parts = reinterpret_cast<RealOf<T>*>(c);
+  auto c_real = hn::Zero(d);
+  if constexpr (!kIsComplex<T>) {
+    if (!finish.overwrite) c_real = hn::LoadU(d, parts);
+    hn::StoreU(hn::MulAdd(hn::Set(d, finish.weight), hn::LoadU(d, sums), c_real), d, parts);
   } else {
-    for (Index j = 0; j < columns; ++j) c[j] = (overwrite ? T{} : c[j]) + weight * sums[j];
+    const auto weight_real = hn::Set(d, finish.weight.real());
+    const auto weight_imaginary = hn::Set(d, finish.weight.imag());
+    auto c_imaginary = hn::Zero(d);
+    if (!finish.overwrite) hn::LoadInterleaved2(d, parts, c_real, c_imaginary);
+    auto real = hn::Zero(d);
+    if constexpr (kIsComplex<K>) {
+      // The first row has the real part of A times both parts of B, the second its imaginary part.
+      auto first = real;
+      auto second = real;
+      auto both = real;
+      hn::LoadInterleaved2(d, sums, real, first);
+      hn::LoadInterleaved2(d, sums + kSpillBytes / sizeof *sums, second, both);
+      real = hn::NegMulAdd(hn::Set(d, finish.sign_a * finish.sign_b), both, real);
+      const auto imaginary = hn::MulAdd(hn::Set(d, finish.sign_a), second, hn::Mul(hn::Set(d, finish.sign_b), first));
+      c_real = hn::NegMulAdd(weight_imaginary, imaginary, c_real);
+      c_imaginary = hn::MulAdd(weight_real, imaginary, c_imaginary);
+    } else {
+      real = hn::LoadU(d, sums);
+    }
+    hn::StoreInterleaved2(hn::MulAdd(weight_real, real, c_real), hn::MulAdd(weight_imaginary, real, c_imaginary), d, parts);
   }
 }
 
-/// Carries a spilled tile to its place (i, j) in every target.
+template <class K, class T, class Sum>
+HWY_INLINE void write_row(const Finish<T>& finish, const Sum* HWY_RESTRICT sums, Index columns, T* HWY_RESTRICT c) {
+  if constexpr (std::is_integral_v<T>) {
+    const T keep = finish.overwrite ? 0 : -1;
+    const auto add = [&](T weight) HWY_ATTR __attribute__((always_inline)) {
+      for (Index j = 0; j < columns; ++j) c[j] = plus(c[j] & keep, times(weight, static_cast<T>(sums[j])));
+    };
+    // Few processors multiply vectors of 64-bit integers.
+    if (!std::is_same_v<K, std::int16_t> || (finish.weight != 1 && finish.weight != -1)) return add(finish.weight);
+    finish.weight == 1 ? add(1) : add(-1);
+  } else {
+    Index j = 0;
+    for (; j + Tile<K>::kLanes <= columns; j += Tile<K>::kLanes) {
+      write_vector<K>(typename Tile<K>::Sums(), finish, sums + j * Tile<K>::kParts, c + j);
+    }
+    for (; j < columns; ++j) write_vector<K>(hn::CappedTag<Sum, 1>(), finish, sums + j * Tile<K>::kParts, c + j);
+  }
+}
+
+/// Carries spilled sums to their place in every target.
 template <class T, class K, class Sum>
-HWY_INLINE void write_tile(const BlockProduct<T, K>& product, const Sum* sums, Index i, Index j, Index rows,
-                           Index columns) {
-  using Shape = Tile<K>;
-  for (const Target<T>& target : product.targets) {
-    const Strided<T> c = target.block.block(i, j, rows, columns);
+HWY_NOINLINE void write_spill(const BlockProduct<T, K>& product, const Sum* sums, Range rows, Range columns) {
+  const auto sign = [](bool conjugate) { return static_cast<RealOf<T>>(conjugate ? -1 : 1); };
+  for (const auto& [whole, weight] : product.targets) {
+    const Strided<T> c = whole.block(rows.begin, product.first_column + columns.begin, rows.size(), columns.size());
+    const Finish<T> finish{weight, sign(product.conjugate_a), sign(product.conjugate_b), product.beta == T{}};
     for (Index r = 0; r < c.rows; ++r) {
-      const Sum* row = sums + r * Shape::kParts * Shape::kWidth;
-      if (c.columns == Shape::kColumns) {  // A fixed length is unrolled into whole vectors.
-        write_row(product, row, Shape::kColumns, target.weight, c.data + r * c.stride);
-      } else {
-        write_row(product, row, c.columns, target.weight, c.data + r * c.stride);
-      }
+      write_row<K>(finish, sums + r * Tile<K>::kParts * kSpillBytes / sizeof(Sum), c.columns, c.data + r * c.stride);
     }
   }
 }
 
-/// Points the tile at its first place in some rows of the targets, and scales those by beta. Returns how many columns
-/// all of them have in full.
+/// Scales some rows of the targets by beta, unless the micro-kernel can do that.
 template <class T, class K>
-HWY_INLINE Index aim(TileProduct<K>& tile, const BlockProduct<T, K>& product, Index row, Index rows, Index column) {
-  Index whole_columns = rows % 2 == 0 ? product.columns : 0;
-  for (int s = 0; s < tile.spot_count; ++s) {
-    const Strided<T> c = product.targets[s].block.block(row, product.first_column, rows, product.columns);
-    tile.spots[s] = {reinterpret_cast<char*>(c.data + column), c.stride * Index{sizeof(T)}};
-    whole_columns = c.rows == rows ? std::min(whole_columns, c.columns) : 0;
-    if (product.beta == T{} || product.beta == T{1}) continue;
+HWY_INLINE void scale_rows(const BlockProduct<T, K>& product, Range rows) {
+  const T beta = product.beta;
+  if (beta == T{} || beta == T{1}) return;
+  for (const Target<T>& target : product.targets) {
+    const Strided<T> c = target.block.block(rows.begin, product.first_column, rows.size(), product.columns);
     for (Index r = 0; r < c.rows; ++r) {
-      for (Index j = 0; j < c.columns; ++j) c.data[r * c.stride + j] = times(product.beta, c.data[r * c.stride + j]);
+      for (T& entry : std::span(c.data + r * c.stride, c.columns)) entry = times(beta, entry);
     }
+  }
+}
+
+/// Points the run at its place in the targets. Returns how many columns from there on all of them have in full.
+template <class T, class K>
+HWY_INLINE Index aim(TileRun<K>& run, const BlockProduct<T, K>& product, Range rows, Range columns) {
+  Index whole_columns = columns.size();
+  for (int s = 0; s < run.spot_count; ++s) {
+    const auto& [whole, weight] = product.targets[s];
+    const Strided<T> c = whole.block(rows.begin, product.first_column + columns.begin, rows.size(), columns.size());
+    run.spots[s] = {reinterpret_cast<char*>(c.data), c.stride * Index{sizeof(T)}, {}};
+    if constexpr (std::is_floating_point_v<T>) run.spots[s].weight = weight;
+    whole_columns = c.rows == rows.size() ? std::min(whole_columns, c.columns) : 0;
   }
   return whole_columns;
+}
+
+/// Covers some columns of one row of tiles with as few runs as it can.
+template <class T, class K>
+HWY_INLINE void multiply_row(TileRun<K>& run, const BlockProduct<T, K>& product, Range rows, Range columns) {
+  constexpr Index kColumns = Tile<K>::kColumns;
+  HWY_ALIGN typename Tile<K>::Sum spill[kTileRows * kSpillBytes / sizeof(typename Tile<K>::Sum)];
+  while (!columns.empty()) {
+    const Index whole_columns = aim(run, product, rows, columns);
+    const Index width = std::min(kColumns, columns.size());
+    const bool fills_kernel = rows.size() % 2 == 0 && (width == kColumns || (2 * width == kColumns && rows.size() == kTileRows));
+    const bool direct = std::is_floating_point_v<T> && fills_kernel && whole_columns >= width;
+    run.tiles = direct ? whole_columns / width : std::min(columns.size() / width, kSpillBytes / kTileBytes);
+    run.b = reinterpret_cast<const typename Tile<K>::Lane*>(product.b + columns.begin * packed_depth<K>(product.a.columns));
+    run.spill = direct ? nullptr : spill;
+    run_tiles(run, rows.size(), width);
+    const Index end = columns.begin + run.tiles * width;
+    if (!direct) write_spill(product, spill, rows, {columns.begin, end});
+    columns.begin = end;
+  }
 }
 
 /// A few rows of A stay in the level-1 cache while the panels of B stream past them from level 2.
 template <class T, class K>
 void multiply_block(const BlockProduct<T, K>& product) {
   using Shape = Tile<K>;
-  using Lane = typename Shape::Lane;
-  constexpr bool kWritesDirectly = std::is_floating_point_v<T>;
-  const Strided<const K>& a = product.a;
-  const auto row_of_a = [&](Index i) { return reinterpret_cast<const Lane*>(a.data + std::min(i, a.rows - 1) * a.stride); };
+  const Strided<const K> a = product.a;
+  const auto row_of_a = [&](Index i) {
+    return reinterpret_cast<const typename Shape::Lane*>(a.data + std::min(i, a.rows - 1) * a.stride);
+  };
+  TileRun<K> run;  // NOLINT(*-member-init): clearing it would show in small products.
+  run.steps = ceil_div(a.columns, Shape::kGroup);
+  run.panel_length = packed_depth<K>(a.columns) * Shape::kWidth;
+  run.spot_count = static_cast<int>(product.targets.size());
+  run.spot_bytes = Shape::kColumns * sizeof(T);
+  run.overwrite = product.beta == T{};
 
-  HWY_ALIGN typename Shape::Sum spill[kTileRows * Shape::kWidth];
-  TileProduct<K> tile;  // NOLINT(*-member-init): clearing it would show in small products.
-  tile.steps = ceil_div(a.columns, Shape::kGroup);
-  tile.spot_count = static_cast<int>(product.targets.size());
-  tile.overwrite = product.beta == T{};
-  if constexpr (kWritesDirectly) {
-    for (int s = 0; s < tile.spot_count; ++s) tile.weights[s] = product.targets[s].weight;
+  // Each tile fetches one row. Where there are fewer tiles and the rows adjoin, they fetch them all by going faster.
+  constexpr Index kStepBytes = Shape::kGroup * sizeof(typename Shape::Lane);
+  const Index tiles = ceil_div(product.columns, Shape::kColumns);
+  const bool hurries = tiles < kTileRows && a.stride < a.columns + a.columns / 8;
+  run.upcoming_step = hurries ? ceil_div(kTileRows * kStepBytes, tiles) : kStepBytes;
+  std::array<Index, kTileRows> upcoming_offsets{};
+  for (Index r = 0; r < kTileRows; ++r) {
+    upcoming_offsets[r] = hurries ? r * run.steps * run.upcoming_step
+                                  : r / Shape::kParts * a.stride * Index{sizeof(K)} + r % Shape::kParts * run.steps * kStepBytes;
   }
 
   for (Index i = 0; i < a.rows; i += Shape::kRows) {
-    const Index row = product.first_row + i;
-    const Index rows = std::min(Shape::kRows, a.rows - i);
-    Range wanted{0, product.columns};
-    if (product.half) wanted = product.half->columns_for({row, row + rows}, product.first_column, product.columns);
-    if (wanted.empty()) continue;
-    wanted.begin = round_down(wanted.begin, Shape::kColumns);
-    const Index whole_columns = aim(tile, product, row, rows, wanted.begin);
-    for (Index r = 0; r < kTileRows; ++r) tile.a[r] = row_of_a(i + r / Shape::kParts) + r % Shape::kParts;
-
-    for (Index j = wanted.begin, fetched = 0; j < wanted.end; j += Shape::kColumns) {
-      tile.b = reinterpret_cast<const Lane*>(product.b + j * packed_depth<K>(a.columns));
-      for (const Lane*& upcoming : tile.upcoming) {
-        if (fetched == kTileRows) break;
-        upcoming = row_of_a(i + Shape::kRows + fetched / Shape::kParts) + fetched % Shape::kParts * a.columns;
-        ++fetched;
-      }
-      const Index columns = std::min(Shape::kColumns, product.columns - j);
-      const bool fills_kernel = columns == Shape::kColumns || (2 * columns == Shape::kColumns && rows == kTileRows);
-      const bool direct = kWritesDirectly && fills_kernel && j + columns <= whole_columns;
-      tile.spill = direct ? nullptr : spill;
-      multiply_tile(tile, rows, columns);
-      if (!direct) write_tile(product, spill, row, product.first_column + j, rows, columns);
-      for (int s = 0; s < tile.spot_count; ++s) tile.spots[s].address += Shape::kColumns * sizeof(T);
+    const Range rows{product.first_row + i, product.first_row + std::min(i + Shape::kRows, a.rows)};
+    Range columns{0, product.columns};
+    if (product.half) columns = product.half->columns_for(rows, product.first_column, product.columns);
+    if (columns.empty()) continue;
+    for (Index r = 0; r < kTileRows; ++r) {
+      run.a[r] = row_of_a(i + r / Shape::kParts) + r % Shape::kParts;
+      run.upcoming[r] = reinterpret_cast<const char*>(row_of_a(i + Shape::kRows)) + upcoming_offsets[r];
     }
+    scale_rows(product, rows);
+    multiply_row(run, product, rows, {round_down(columns.begin, Shape::kColumns), std::min(round_up(columns.end, Shape::kColumns), product.columns)});
   }
 }
 

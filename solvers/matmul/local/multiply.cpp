@@ -6,9 +6,9 @@
 
 #include "solvers/matmul/local/strassen.hpp"
 
+extern int g_tune[];  //TUNE
 namespace halotile::matmul {
 namespace {
-const int kT3 = getenv("T3") ? atoi(getenv("T3")) : 4;  //TUNE
 
 template <class T>
 Dimensions size_of(const LocalProduct<T>& product) {
@@ -20,7 +20,7 @@ template <class T, class K>
 void multiply_in(const Crew& crew, const LocalProduct<T>& product, const Factor<K>& a, const Factor<K>& b,
                  const Method& method, Room staging) {
   const int levels = method.levels_for(*crew.machine, kTypeOf<T>, size_of(product));
-  const Index depth = chunk_depth(*crew.machine, sizeof(RealOf<K>)) * (levels > 0 ? kT3 : 1);
+  const Index depth = chunk_depth(*crew.machine, sizeof(RealOf<K>)) * (levels > 0 ? g_tune[3] : 1);
   const Target<T> target{product.c, product.alpha};
   const TiledProduct<T, K> whole{{&a},
                                  {&b},

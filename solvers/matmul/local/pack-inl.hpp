@@ -8,6 +8,7 @@
 
 #include "solvers/matmul/local/micro_kernel-inl.hpp"
 
+extern int g_tune[];  //TUNE
 HWY_BEFORE_NAMESPACE();
 namespace halotile::matmul::HWY_NAMESPACE {
 
@@ -46,6 +47,7 @@ void add_line(BlockSum<K> sum, Index line, Index first, Index count, K* out) {
   Lane* lanes = reinterpret_cast<Lane*>(out);
   Index j = 0;
   for (; j + 2 * kLanes <= common; j += 2 * kLanes) {
+    if (g_tune[6] & 1) __builtin_prefetch(lanes + j + 1024 / sizeof(Lane), 1);
     auto low = hn::Zero(d);
     auto high = hn::Zero(d);
     for (int t = 0; t < added; ++t) {
@@ -147,6 +149,7 @@ void deal_to_panels(BlockSum<K> sum, Index extent, Index depth, K* out, Index pa
         for (Index l = 0; l < patch.rows; l += kGroup, to += kColumns * kGroup) {
           const K* HWY_RESTRICT from = patch.data + l * patch.stride + j;
           __builtin_prefetch(from + kPatchLines * patch.stride);
+          if (g_tune[6] & 2) __builtin_prefetch(to + 2 * panel_stride, 1);
           if constexpr (kGroup == 1) {
             std::memcpy(static_cast<void*>(to), from, kColumns * sizeof(K));
           } else {

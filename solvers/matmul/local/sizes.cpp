@@ -6,6 +6,7 @@
 
 #include "halotile/memory.hpp"
 
+int g_tune[10]={0,0,16,2};  //TUNE
 namespace halotile::matmul {
 namespace {
 
@@ -24,7 +25,7 @@ Index operand_bytes(const Dimensions& size, Index lane_bytes) {
 }  // namespace
 
 int strassen_levels(const Machine& machine, const Dimensions& size, Index lane_bytes) {
-  if (const char* e = getenv("LEVELS")) return atoi(e);  //TUNE
+  if (g_tune[4]) return g_tune[4]-1;  //TUNE
   if (std::min({size.m, size.n, size.k}) == 0) return 0;
   // A level saves an eighth of the products, and costs passes over memory whose share grows as any side shrinks.
   // Narrow integers multiply so fast that their 64-bit results weigh more.

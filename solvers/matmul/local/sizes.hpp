@@ -15,13 +15,13 @@ namespace halotile::matmul {
 /// Of the real numbers in which a product of this type is computed, at most.
 [[nodiscard]] constexpr Index lane_bytes(Type type) { return entry_bytes(type) / (is_complex(type) ? 2 : 1); }
 
-/// How many terms the micro-kernel sums in registers: its rows of A then take under half of the level-1 cache.
+/// How many terms the micro-kernel sums in registers: its rows of A then take three quarters of the level-1 cache.
 [[nodiscard]] constexpr Index chunk_depth(const Machine& machine, Index lane_bytes) {
-  return machine.caches.l1_bytes / 16 / lane_bytes;
+  return machine.caches.l1_bytes / 8 / lane_bytes;
 }
 
 /// Strassen's products go to several blocks of C, so they are summed this many times further before they are written.
-inline constexpr Index kStrassenDepthFactor = 4;
+inline constexpr Index kStrassenDepthFactor = 2;
 
 /// This many levels of Strassen's scheme are fused into packing. The sums of the levels above are stored.
 inline constexpr int kFusedLevels = 2;

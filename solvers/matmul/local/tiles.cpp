@@ -4,10 +4,9 @@
 #include <cstdlib>
 #include <vector>
 
+extern int g_tune[];  //TUNE
 namespace halotile::matmul {
 namespace {
-const int kT1 = getenv("T1") ? atoi(getenv("T1")) : 0;  //TUNE
-const int kT2 = getenv("T2") ? atoi(getenv("T2")) : 16;  //TUNE
 
 // Cuts a range into the fewest even pieces of at most `most`, which is a multiple of `granule`.
 void append_pieces(Range range, Index most, Index granule, std::vector<Range>& pieces) {
@@ -36,10 +35,11 @@ TileGrid tile_grid(Index row_panels, Index column_panels, Index panels_a_block, 
   TileGrid grid{ceil_div(row_panels, kMostRowPanels), ceil_div(column_panels, panels_a_block)};
   const Index more_across = round_up(grid.across, threads);
   const bool stays_even = column_panels % more_across == 0 || column_panels >= 8 * more_across;
-  if (more_across <= 2 * grid.across && stays_even) return {grid.down, more_across};
-  if (grid.across >= 8 * threads) return grid;
-  grid.down = std::min(row_panels, round_up(grid.down, threads / std::gcd(grid.across, threads)));
-  return grid;
+  // Cores that write short rows side by side take cache lines from each other.
+  const bool too_narrow = column_panels < (g_tune[5] ? 100000 : 32) * threads && row_panels >= 4 * threads;
+  if (more_across <= 2 * grid.across && stays_even && !too_narrow) return {grid.down, more_across};
+  if (grid.across >= 8 * threads && !too_narrow) return grid;
+  return {std::min(row_panels, round_up(grid.down, too_narrow ? threads : threads / std::gcd(grid.across, threads))), grid.across};
 }
 
 template <class T, class K>
@@ -51,7 +51,7 @@ class Tiling {
         width_(tile_columns<K>(*crew.machine)),
         chunks_(cut_depth()),
         deepest_(packed_depth<K>(std::ranges::max(chunks_, {}, &Range::size).size())),
-        panels_a_block_(std::max<Index>(crew.machine->caches.l2_bytes * kT2 / 32 / (deepest_ * width_ * kBytes), 1)),
+        panels_a_block_(std::max<Index>(crew.machine->caches.l2_bytes * g_tune[2] / 32 / (deepest_ * width_ * kBytes), 1)),
         packs_a_(!can_read_a_in_place()),
         packs_b_ahead_(!b().packed && should_pack_b_ahead()) {}
 
@@ -71,6 +71,7 @@ class Tiling {
  private:
   static constexpr Index kBytes = sizeof(K);
   static constexpr Index kRows = kTileRows / (kIsComplex<K> ? 2 : 1);
+  static constexpr Index kShortTask = Index{1} << 23;  // multiplications
   static constexpr Index kUnlimited = Index{1} << 60;
 
   struct Window {
@@ -103,10 +104,8 @@ class Tiling {
 
   [[nodiscard]] bool can_read_a_in_place() const {
     if (product_.a.count > 1 || product_.a.terms[0].negative || !a().by_rows()) return false;
-    if (kT1 & 1) return false;  //TUNE
-    // Rows a power of two apart evict each other, which matters once they are read often.
-    const bool collides = a().strips()[0].stride * kBytes % 4096 == 0;
-    if (collides && product_.size.n >= 64 * width_ && !(kT1 & 2)) return false;
+    if (g_tune[1] & 1) return false;  //TUNE
+    if ((g_tune[1] & 2) && product_.chunk_depth > 512) return false;  //TUNE
     return std::ranges::all_of(chunks_, [&](Range chunk) {
       const Strided<const K> block = a_in_place(chunk);
       return block.rows == product_.size.m && block.columns == chunk.size();
@@ -117,8 +116,8 @@ class Tiling {
   [[nodiscard]] bool should_pack_b_ahead() const {
     const Index block = std::min(panels_a_block_ * width_, round_up(product_.size.n, width_)) * deepest_;
     if (crew_.packed_b.part(0, crew_.threads).capacity<K>() < block) return true;
-    if (kT1 & 4) return true;  //TUNE
-    if (kT1 & 8) return false;  //TUNE
+    if (g_tune[1] & 4) return true;  //TUNE
+    if (g_tune[1] & 8) return false;  //TUNE
     return product_.b.count > 1 || grid_for(product_.size.m, product_.size.n).down > std::max<Index>(2, product_.size.m / 1024);
   }
 
@@ -146,10 +145,15 @@ class Tiling {
       }
     }
     const TileGrid grid = grid_for(window.rows.size(), window.columns.size());
-    crew_.run_tasks(grid.down * grid.across, [&](Index task, int thread) {
+    // A task takes a whole row of tiles where single ones would be too short to be worth queueing.
+    const Index products = window.rows.size() * window.columns.size() * product_.size.k;
+    const Index together = grid.down % crew_.threads == 0 && (g_tune[5] || products < kShortTask * grid.down * grid.across) ? grid.across : 1;
+    crew_.run_tasks(grid.down * grid.across / together, [&](Index task, int thread) {
       const auto span = crew_.context->trace("tile");
-      run_tile(window, even_share(window.rows.size(), grid.down, task / grid.across, kRows),
-               even_share(window.columns.size(), grid.across, task % grid.across, width_), thread);
+      for (Index tile = task * together; tile < (task + 1) * together; ++tile) {
+        run_tile(window, even_share(window.rows.size(), grid.down, tile / grid.across, 2),
+                 even_share(window.columns.size(), grid.across, tile % grid.across, width_), thread);
+      }
     });
   }
 

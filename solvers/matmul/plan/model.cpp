@@ -58,8 +58,9 @@ double compute_seconds(const Model& model, const Strategy& strategy) {
   double share = strategy.shortcuts.converts && is_complex(type) ? 0.75 : 1;
   const int levels = strategy.shortcuts.strassen ? strassen_levels(model.machine, strategy.step(), lane_bytes(type)) : 0;
   for (int level = 0; level < levels; ++level) share *= 7.0 / 8;
-  // Each step reads its panels, and reads and writes C; each of Strassen's levels doubles that.
-  const double passes = (8 / real(m + 1) + 8 / real(n + 1) + 4 / real(depth)) * (1 << levels);
+  const Index chunk = chunk_depth(model.machine, lane_bytes(type));
+  // Each step reads its panels, and each chunk reads and writes C; each of Strassen's levels doubles that.
+  const double passes = (8 / real(m + 1) + 8 / real(n + 1) + 4 / real(levels > 0 ? depth : std::min(depth, chunk / 2))) * (1 << levels);
   return classical_flops(type, strategy) * (share + passes) / model.machine.flops;
 }
 
@@ -142,7 +143,9 @@ bool Model::fit(Strategy& strategy) const {
 
 bool Model::ships_packed(const Strategy& strategy) const {
   const bool is_wide = strategy.block.n * entry_bytes(problem.type) >= 2 * machine.tile_bytes;
-  return !strategy.shortcuts.converts && !strategy.shortcuts.strassen && is_wide;
+  // A small B is cheaper to pack twice than to pass from cache to cache once more.
+  const bool is_large = strategy.block.n * strategy.block.k * entry_bytes(problem.type) > machine.caches.l2_bytes;
+  return !strategy.shortcuts.converts && !strategy.shortcuts.strassen && is_wide && is_large;
 }
 
 Index Model::shipped_extent(const Strategy& strategy, Side side, Index extent) const {

@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <cstddef>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -48,10 +49,12 @@ class Feed {
 
   [[nodiscard]] RingMessages& messages() { return messages_; }
 
+  /// Packs what this rank owns of a step's panels, and posts the step's messages.
   void start(const Supply& supply) {
     if (own_.rows == 0) return;  // nor has any other rank of the ring
+    for (const Range slot : supply.slots) lent_.erase(slot.begin);
     for (const auto& [ranges, slot] : supply.packings) {
-      if (slot.empty()) continue;
+      if (slot.empty() || lend(ranges, slot)) continue;
       const auto timer = crew_->context->time("pack panels");
       const Factor<T> panel = factor_of(ranges);
       form_.packed ? pack_for_kernel(*crew_, panel, at(slot)) : pack_matrix<T>(*crew_, {&panel}, 0, 0, plain(slot));
@@ -75,7 +78,20 @@ class Feed {
   }
 
  private:
-  [[nodiscard]] T* at(Range slot) const { return buffer_ + slot.begin * form_.extent; }
+  // A panel that already lies in the caller's memory as it would in its slot is sent and used from there.
+  bool lend(const std::vector<Range>& ranges, Range slot) {
+    lent_.erase(slot.begin);
+    const Strided<const T> panel = own_.block(0, ranges[0].begin, own_.rows, slot.size());
+    const bool is_dense = panel.lines().rows == 1 || panel.stride == panel.lines().columns;
+    if (form_.packed || ranges.size() > 1 || panel.by_rows != form_.by_rows || !is_dense) return false;
+    lent_[slot.begin] = const_cast<T*>(panel.data);  // MPI_Ibcast has no const form, but only reads its root's data
+    return true;
+  }
+
+  [[nodiscard]] T* at(Range slot) const {
+    const auto lent = lent_.find(slot.begin);
+    return lent != lent_.end() ? lent->second : buffer_ + slot.begin * form_.extent;
+  }
 
   [[nodiscard]] Strided<T> plain(Range slot) const {
     return {at(slot), own_.rows, slot.size(), form_.by_rows ? slot.size() : own_.rows, form_.by_rows};
@@ -94,6 +110,7 @@ class Feed {
   bool conjugate_;
   Form form_;
   T* buffer_;
+  std::map<Index, T*> lent_;  // by the start of the slot
 };
 
 }  // namespace halotile::matmul
