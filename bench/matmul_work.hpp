@@ -41,10 +41,12 @@ struct Work {
     const int batch = static_cast<int>(std::max(2e8 / flops, 1.0));
     const int batches = static_cast<int>(std::clamp(1.2e11 / (flops * batch), flops > 4e11 ? 1.0 : 2.0, 100.0));
     finish();
-    return best_seconds(batches, [&] {
-             for (int i = 0; i < batch; ++i) call();
-             finish();
-           }) / batch;
+    return best_seconds(batches,
+                        [&] {
+                          for (int i = 0; i < batch; ++i) call();
+                          finish();
+                        }) /
+           batch;
   }
 };
 

@@ -22,6 +22,7 @@ peers = {
 drivers = {
   'collectives': ['drivers/collectives.cpp', core_dep],
   'matmul': ['drivers/matmul.cpp', matmul_dep],
+  'matmul_error': ['drivers/matmul_error.cpp', matmul_dep],
 }
 
 foreach name, peer : peers

@@ -1,5 +1,6 @@
 // Times the product on operands in its plan's layouts.
-// Words: fast; gram (B is A); genotypes (integers up to 2 instead of 99); an algorithm's name; phases (lists the timers).
+// Words: fast; gram (B is A); genotypes (integers up to 2 instead of 99); an algorithm's name; phases (lists the
+// timers).
 
 #include "halotile/matmul.hpp"
 
@@ -40,9 +41,9 @@ matmul::Options options_of(const bench::Work& work) {
 template <class T>
 void time_product(const Context& context, const bench::Work& work) {
   const auto op = [](char letter) { return matmul::Op{letter != 'N', letter == 'C'}; };
-  const matmul::Problem problem{work.m, work.n, work.k, matmul::kTypeOf<T>, op(work.ops[0]), op(work.ops[1]), work.has("gram")};
-  auto machine = matmul::machine_like_this(1,1); if (getenv("L1")) machine.caches.l1_bytes = atoi(getenv("L1")) << 10; if (getenv("L3")) machine.caches.l3_bytes = atoi(getenv("L3")) << 20; //TUNE
-  matmul::Multiplier multiplier(context, options_of(work), machine);
+  const matmul::Problem problem{work.m,          work.n,          work.k,          matmul::kTypeOf<T>,
+                                op(work.ops[0]), op(work.ops[1]), work.has("gram")};
+  matmul::Multiplier multiplier(context, options_of(work));
   const matmul::Plan plan = multiplier.plan(problem);
   const int integers = work.has("genotypes") ? 3 : 100;
   const Array<T> a = operand<T>(context, plan.a, integers);
@@ -61,7 +62,8 @@ void time_product(const Context& context, const bench::Work& work) {
   const double moving = context.max(context.profile().seconds("move messages") / total);
   if (context.rank() != 0) return;
   std::printf("seconds=%.9f algorithm=%s grid=%dx%dx%d waiting=%.4f moving=%.4f\n", seconds,
-              std::string(name_of(report.algorithm)).c_str(), report.grid.rows, report.grid.columns, report.grid.layers, waiting, moving);
+              std::string(name_of(report.algorithm)).c_str(), report.grid.rows, report.grid.columns, report.grid.layers,
+              waiting, moving);
   if (work.has("phases")) {
     for (const auto& phase : context.profile().phases()) {
       std::fprintf(stderr, "%5.1f%% %s\n", 100 * phase.seconds / total, std::string(phase.name).c_str());

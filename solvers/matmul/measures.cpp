@@ -59,7 +59,7 @@ double frobenius(const Context& context, const ArrayRef<const T>& matrix) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
-#define HALOTILE_INSTANTIATE_MEASURES(T)                     \
+#define HALOTILE_INSTANTIATE_MEASURES(T)                           \
   template double trace(const Context&, const ArrayRef<const T>&); \
   template double frobenius(const Context&, const ArrayRef<const T>&);
 // NOLINTEND(bugprone-macro-parentheses)

@@ -32,8 +32,14 @@ const ArrayRef<const T>& stored_b(const Product<T>& product) {
 template <class T>
 Problem problem_of(const Product<T>& product) {
   const Layout& a = product.a.layout;
-  return {product.c.layout.rows(), product.c.layout.columns(), product.op_a.transpose ? a.rows() : a.columns(),
-          kTypeOf<T>, product.op_a, product.op_b, product.b_is_a, product.beta != T{}};
+  return {product.c.layout.rows(),
+          product.c.layout.columns(),
+          product.op_a.transpose ? a.rows() : a.columns(),
+          kTypeOf<T>,
+          product.op_a,
+          product.op_b,
+          product.b_is_a,
+          product.beta != T{}};
 }
 
 Layout transposed_if(bool transpose, const Layout& layout) { return transpose ? layout.transposed() : layout; }
@@ -46,13 +52,16 @@ const ArrayRef<T>& transposed_if(bool transpose, const ArrayRef<T>& matrix, std:
 
 void require_matching(const Layouts& layouts, int ranks) {
   const auto& [a, b, c] = layouts;
-  const auto shape = [](const Layout& layout) { return std::to_string(layout.rows()) + " x " + std::to_string(layout.columns()); };
+  const auto shape = [](const Layout& layout) {
+    return std::to_string(layout.rows()) + " x " + std::to_string(layout.columns());
+  };
   for (const Layout* layout : {&a, &b, &c}) {
     if (layout->shape()[2] != 1 || layout->grid()[2] != 1) throw InputError("a matrix has two axes, not three");
     if (layout->ranks_needed() > ranks) throw InputError("a layout uses more ranks than the communicator has");
   }
   if (a.columns() != b.rows() || a.rows() != c.rows() || b.columns() != c.columns()) {
-    throw InputError("the shapes do not match: op(A) is " + shape(a) + ", op(B) is " + shape(b) + " and C is " + shape(c));
+    throw InputError("the shapes do not match: op(A) is " + shape(a) + ", op(B) is " + shape(b) + " and C is " +
+                     shape(c));
   }
 }
 
@@ -64,7 +73,8 @@ auto largest_entries(const Context& context, const Operands<T>& operands, bool b
     return wanted ? largest_entry(context, local_view(matrix)) : 0;
   };
   const bool with_product = operands.alpha != T{};
-  std::array most{largest(with_product, operands.a), largest(with_product && !b_is_a, operands.b), largest(with_c, operands.c)};
+  std::array most{largest(with_product, operands.a), largest(with_product && !b_is_a, operands.b),
+                  largest(with_c, operands.c)};
   all_reduce<Wrapping<RealOf<T>>>(context, most, MPI_MAX);
   if (b_is_a) most[1] = most[0];
   return most;
@@ -94,8 +104,9 @@ Approach approach_for(const Context& context, const Engine& engine, const Operan
   const std::uint64_t from_c = capped_product({size(operands.beta), c});
   if (from_product >= (std::uint64_t{1} << 63) - from_c) {
     const std::string message = "the exact product could overflow int64: |alpha| k max|A| max|B| + |beta| max|C| = " +
-                                std::to_string(size(operands.alpha)) + " * " + std::to_string(problem.k) + " * " + std::to_string(a) +
-                                " * " + std::to_string(b) + " + " + std::to_string(size(operands.beta)) + " * " + std::to_string(c) +
+                                std::to_string(size(operands.alpha)) + " * " + std::to_string(problem.k) + " * " +
+                                std::to_string(a) + " * " + std::to_string(b) + " + " +
+                                std::to_string(size(operands.beta)) + " * " + std::to_string(c) +
                                 " reaches 2^63; choose type float64";
     context.collectively([&] { throw InputError(message); });
   }
@@ -115,10 +126,12 @@ Approach approach_for(const Context& context, const Engine& engine, const Operan
   constexpr double kGrowth = 1 << 14;
   const auto [a, b, c] = largest_entries(context, operands, problem.b_is_a, false);
   const double largest_term = static_cast<double>(a) * b;
-  const double largest_sum = largest_term * static_cast<double>(problem.k) * std::max<double>(std::abs(operands.alpha), 1);
+  const double largest_sum =
+      largest_term * static_cast<double>(problem.k) * std::max<double>(std::abs(operands.alpha), 1);
   const double limit = std::numeric_limits<RealOf<T>>::max() / kGrowth;
   if (!(largest_sum < limit && a < limit && b < limit)) return {};
-  return {true, fast_method(shortcuts, operands.conjugate_a, operands.conjugate_b), (kIsComplex<T> ? 4 : 1) * largest_term};
+  return {true, fast_method(shortcuts, operands.conjugate_a, operands.conjugate_b),
+          (kIsComplex<T> ? 4 : 1) * largest_term};
 }
 
 // A term is added in registers, then to C once for each chunk and each step, then over the layers.
@@ -128,7 +141,8 @@ Index summation_depth(const Engine& engine) {
   const Index chunk = chunk_depth(engine.model().machine, lane_bytes(engine.model().problem.type));
   const Index panels = std::min<Index>(k, strategy.grid.rows * strategy.grid.columns);
   constexpr Index kForScalars = 8;
-  return std::min(k, chunk + ceil_div(k, chunk) + ceil_div(k, strategy.step_depth) + panels) + strategy.grid.layers + kForScalars;
+  return std::min(k, chunk + ceil_div(k, chunk) + ceil_div(k, strategy.step_depth) + panels) + strategy.grid.layers +
+         kForScalars;
 }
 
 }  // namespace
@@ -164,14 +178,16 @@ struct Multiplier::State {
     Model model{asked, machine, options};
     Blueprint blueprint;
     context.collectively([&] {
-      Layouts given{transposed_if(asked.op_a.transpose, stored.a), transposed_if(asked.op_b.transpose, stored.b), stored.c};
+      Layouts given{transposed_if(asked.op_a.transpose, stored.a), transposed_if(asked.op_b.transpose, stored.b),
+                    stored.c};
       require_matching(given, context.ranks());
       check_storage();
       if (flip) {
         given = {given.b.transposed(), given.a.transposed(), given.c.transposed()};
         std::swap(model.problem.m, model.problem.n);
         // The 1D algorithm keeps its one column of ranks, which then splits the columns of C.
-        if (options.grid && options.algorithm != Algorithm::k1d) std::swap(model.options.grid->rows, model.options.grid->columns);
+        if (options.grid && options.algorithm != Algorithm::k1d)
+          std::swap(model.options.grid->rows, model.options.grid->columns);
       }
       blueprint = plan_for(model, given);
     });

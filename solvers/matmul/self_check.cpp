@@ -73,7 +73,8 @@ void add_own_part(const Context& context, const ArrayRef<const T>& matrix, bool 
       Index j = 0;
       for (const Range columns : column_runs) {
         add_block(own.block(i, j, rows.size(), columns.size()), conjugate, x + columns.begin,
-                  weights == nullptr ? nullptr : weights + columns.begin, &sums.values[rows.begin], &sums.sizes[rows.begin]);
+                  weights == nullptr ? nullptr : weights + columns.begin, &sums.values[rows.begin],
+                  &sums.sizes[rows.begin]);
         j += columns.size();
       }
     }
@@ -145,7 +146,8 @@ SelfCheck<T>::SelfCheck(const Context& context, const Operands<T>& operands, con
   const double by_norm = real(k) * rounding.largest_term * (kAddsSquares<T> ? std::sqrt(real(n)) : real(n));
   const double largest = std::numeric_limits<RealOf<T>>::max() / 4;
   for (Index i = 0; i < m; ++i) {
-    expected_.values[i] = static_cast<Wide>(operands.alpha) * expected_.values[i] + static_cast<Wide>(operands.beta) * found_.values[i];
+    expected_.values[i] =
+        static_cast<Wide>(operands.alpha) * expected_.values[i] + static_cast<Wide>(operands.beta) * found_.values[i];
     const double size = std::max(expected_.sizes[i], by_norm);
     const double scaled = magnitude(operands.alpha) * size + magnitude(operands.beta) * found_.sizes[i];
     expected_.sizes[i] = size < largest && scaled < largest ? scaled : std::numeric_limits<double>::infinity();
@@ -154,7 +156,8 @@ SelfCheck<T>::SelfCheck(const Context& context, const Operands<T>& operands, con
     // Twice the worst case of the product's rounding, and four times that of this check's own.
     tolerance_ = real(rounding.depth) * std::numeric_limits<RealOf<T>>::epsilon() +
                  2 * real(k + n) * std::numeric_limits<double>::epsilon();
-    underflow_ = std::numeric_limits<RealOf<T>>::min() * real(k + 1) * real(n) * std::max(magnitude(operands.alpha), 1.0);
+    underflow_ =
+        std::numeric_limits<RealOf<T>>::min() * real(k + 1) * real(n) * std::max(magnitude(operands.alpha), 1.0);
   }
 }
 
@@ -166,7 +169,8 @@ bool SelfCheck<T>::add_product(const Operands<T>& operands) {
   clear(expected_);
   for (Index first = 0; first < k; first += kCheckWindow) {
     const Range window{first, std::min(first + kCheckWindow, k)};
-    multiply_whole<T>(*context_, operands.b.window(Box::of({0, x_.size()}, window)), operands.conjugate_b, x_.data(), inner_);
+    multiply_whole<T>(*context_, operands.b.window(Box::of({0, x_.size()}, window)), operands.conjugate_b, x_.data(),
+                      inner_);
     finite = finite && std::ranges::all_of(inner_.sizes, [](double size) { return std::isfinite(size); });
     add_own_part<T>(*context_, operands.a.window(Box::of(window, {0, operands.a.layout.rows()})), operands.conjugate_a,
                     inner_.values.data(), inner_.sizes.data(), expected_);

@@ -28,7 +28,8 @@ class SelfCheck {
   /// Collective, after it.
   [[nodiscard]] Check verdict(const ArrayRef<const T>& c);
 
-  using Wide = std::conditional_t<kIsComplex<T>, std::complex<double>, std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>>;
+  using Wide = std::conditional_t<kIsComplex<T>, std::complex<double>,
+                                  std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>>;
 
   /// A matrix times a vector, and for each row the size of the terms in it.
   struct Sums {

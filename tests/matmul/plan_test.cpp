@@ -29,7 +29,8 @@ Measured measure(const Context& context, Problem problem, const Options& options
   Array<T> b = problem.b_is_a ? Array<T>() : Array<T>(context, plan.b);
   Array<T> c(context, plan.c);
   for (Array<T>* operand : {&a, &b}) std::fill_n(operand->data(), operand->box().volume(), T{1});
-  const Report report = multiplier.multiply(Product<T>{a.cref(), b.cref(), c.ref(), T{1}, T(problem.reads_c), problem.op_a, problem.op_b, problem.b_is_a});
+  const Report report = multiplier.multiply(
+      Product<T>{a.cref(), b.cref(), c.ref(), T{1}, T(problem.reads_c), problem.op_a, problem.op_b, problem.b_is_a});
   CHECK((report.algorithm == plan.choice.algorithm && report.grid == plan.choice.grid));
   CHECK(report.check.value_or(Check{}).passed());
   return {plan.choice, static_cast<double>(context.max(memory_use().peak_bytes - before)),
@@ -44,7 +45,8 @@ TEST_CASE_TEMPLATE("a plan's traffic and memory are those of the run", T, double
     for (int algorithm = 0; algorithm < 6; ++algorithm) {
       CAPTURE(problem.m);
       CAPTURE(algorithm);
-      const auto [planned, memory, sent] = measure<T>(context, problem, {.algorithm = static_cast<Algorithm>(algorithm), .check = algorithm % 2 == 0});
+      const auto [planned, memory, sent] =
+          measure<T>(context, problem, {.algorithm = static_cast<Algorithm>(algorithm), .check = algorithm % 2 == 0});
       CHECK(planned.sent_bytes == sent);
       CHECK(planned.memory_bytes >= memory);
       CHECK(planned.memory_bytes <= 1.1 * memory);
@@ -89,7 +91,8 @@ TEST_CASE("the grid follows the shape and the cap") {
   CHECK(plan({100000, 100, 100}, {.ranks = 8}).choice.grid == Grid{8, 1, 1});
   CHECK(plan({8, 8, 8}, {.ranks = 64}).idle_ranks == 63);
   CHECK(plan({7500, 7500, 7500}, {.ranks = 27}, {.algorithm = Algorithm::k3d}).choice.grid == Grid{3, 3, 3});
-  CHECK(plan({7500, 7500, 7500}, {.ranks = 32}, {.algorithm = Algorithm::k25d, .layers = 2}).choice.grid == Grid{4, 4, 2});
+  CHECK(plan({7500, 7500, 7500}, {.ranks = 32}, {.algorithm = Algorithm::k25d, .layers = 2}).choice.grid ==
+        Grid{4, 4, 2});
 
   const Problem large{50000, 50000, 50000};
   const Plan ample = plan(large, {.ranks = 512});
@@ -101,7 +104,8 @@ TEST_CASE("the grid follows the shape and the cap") {
 
 TEST_CASE("options that contradict each other are refused") {
   const auto refuses = [](const Options& options, const char* words) {
-    CHECK_THROWS_WITH_AS(static_cast<void>(plan({9, 9, 9}, {.ranks = 4}, options)), doctest::Contains(words), InputError);
+    CHECK_THROWS_WITH_AS(static_cast<void>(plan({9, 9, 9}, {.ranks = 4}, options)), doctest::Contains(words),
+                         InputError);
   };
   refuses({.algorithm = Algorithm::kCannon, .layers = 2}, "choose 2.5d");
   refuses({.algorithm = Algorithm::k1d, .grid = Grid{2, 2, 1}}, "one column");

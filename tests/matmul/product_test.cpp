@@ -9,7 +9,8 @@
 namespace halotile::matmul::testing {
 namespace {
 
-constexpr std::array kEveryAlgorithm{Algorithm::kAuto, Algorithm::kCannon, Algorithm::k25d, Algorithm::k3d, Algorithm::kSumma, Algorithm::k1d};
+constexpr std::array kEveryAlgorithm{Algorithm::kAuto, Algorithm::kCannon, Algorithm::k25d,
+                                     Algorithm::k3d,   Algorithm::kSumma,  Algorithm::k1d};
 
 // HALOTILE_TRIALS asks for a longer run.
 int trials() {
@@ -60,7 +61,8 @@ void require_right(const Context& context, Multiplier& multiplier, const Trial<T
   REQUIRE(report.check.value_or(Check{}).passed());
 }
 
-TEST_CASE_TEMPLATE("seeded products are right", T, float, double, std::complex<float>, std::complex<double>, std::int64_t) {
+TEST_CASE_TEMPLATE("seeded products are right", T, float, double, std::complex<float>, std::complex<double>,
+                   std::int64_t) {
   const Context context(MPI_COMM_WORLD, {.threads = 1});
   Random random(100 * context.ranks() + static_cast<int>(kTypeOf<T>));
   for (int round = 0; round < trials(); ++round) {
@@ -69,7 +71,8 @@ TEST_CASE_TEMPLATE("seeded products are right", T, float, double, std::complex<f
     Multiplier multiplier(context, options, random.between(0, 3) > 0 ? tiny_machine() : Machine{});
     // The second product takes over the work space and the communicators of the first.
     for (Random* scramble : {static_cast<Random*>(nullptr), &random}) {
-      Trial<T> trial(random, random_problem(random), Index{1} << random.between(0, 26), Index{1} << random.between(0, 26));
+      Trial<T> trial(random, random_problem(random), Index{1} << random.between(0, 26),
+                     Index{1} << random.between(0, 26));
       trial.alpha = random.flip() ? T{1} : random_scalar<T>(random);
       trial.beta = random.flip() ? T{} : random_scalar<T>(random);
       require_right(context, multiplier, trial, scramble);
@@ -99,7 +102,8 @@ TEST_CASE("a 3 x 3 product is right with every algorithm") {
 
 TEST_CASE("the bits do not depend on the threads, the work space or the run") {
   const Problem gram{.m = 70, .n = 70, .k = 90, .op_b = {.transpose = true}, .b_is_a = true};
-  for (const Problem& problem : {Problem{101, 92, 120}, Problem{3, 4, 17000}, Problem{700, 1, 40}, Problem{1, 700, 40}, gram}) {
+  for (const Problem& problem :
+       {Problem{101, 92, 120}, Problem{3, 4, 17000}, Problem{700, 1, 40}, Problem{1, 700, 40}, gram}) {
     Random random(8);
     Trial<double> trial(random, problem);
     trial.alpha = 0.3;

@@ -53,11 +53,21 @@ TEST_CASE("integers are exact at the edge of each arithmetic") {
   Multiplier multiplier(context, {.check = true}, tiny_machine());
   Random random(4);
   const Index most = std::numeric_limits<Index>::max() / 128;
-  for (const auto& [a, b] : std::vector<std::pair<Index, Index>>{{127, 127}, {2047, 7}, {5792, 5792}, {5793, 5793}, {32767, 1}, {32768, 1}, {1 << 23, 1 << 23}, {(1 << 28) - 1, 1 << 28}, {1, most}, {most / 3, 3}}) {
+  for (const auto& [a, b] : std::vector<std::pair<Index, Index>>{{127, 127},
+                                                                 {2047, 7},
+                                                                 {5792, 5792},
+                                                                 {5793, 5793},
+                                                                 {32767, 1},
+                                                                 {32768, 1},
+                                                                 {1 << 23, 1 << 23},
+                                                                 {(1 << 28) - 1, 1 << 28},
+                                                                 {1, most},
+                                                                 {most / 3, 3}}) {
     CAPTURE(a);
     Trial<std::int64_t> trial(random, {33, 34, 128});
     // Signs by quadrant make both Strassen's sums and its differences as large as they can be.
-    for_each_point(Box::of({0, 128}, {0, 33}), [&, a = a](Point p) { trial.a(p[1], p[0]) = p[1] < 16 && p[0] < 64 ? -a : a; });
+    for_each_point(Box::of({0, 128}, {0, 33}),
+                   [&, a = a](Point p) { trial.a(p[1], p[0]) = p[1] < 16 && p[0] < 64 ? -a : a; });
     std::ranges::fill(trial.b.entries, -b);
     CHECK((trial.run(context, multiplier).c.entries == trial.expected().entries));
   }
@@ -96,7 +106,9 @@ TEST_CASE_TEMPLATE("the self-check catches one wrong tile", T, float, std::int64
   Trial<T> trial(random, {12, 40, 2000});
   if constexpr (std::is_floating_point_v<T>) trial.b(5, 39) = std::numeric_limits<T>::quiet_NaN();
   CHECK(passes<T>(context, trial, [](Whole<T>& /*c*/) {}));
-  CHECK_FALSE(passes<T>(context, trial, [](Whole<T>& c) { for_each_point(Box::of({8, 16}, {6, 12}), [&](Point p) { c(p[1], p[0]) = 0; }); }));
+  CHECK_FALSE(passes<T>(context, trial, [](Whole<T>& c) {
+    for_each_point(Box::of({8, 16}, {6, 12}), [&](Point p) { c(p[1], p[0]) = 0; });
+  }));
   CHECK_FALSE(passes<T>(context, trial, [](Whole<T>& c) { c(2, 2) = std::numeric_limits<T>::quiet_NaN(); }));
 }
 

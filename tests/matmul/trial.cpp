@@ -50,7 +50,8 @@ std::array<Layout, 3> block_cyclic_layouts(Random& random, const std::array<Poin
   const Index block = random.between(1, 12);
   std::array<Layout, 3> layouts;
   for (int i = 0; i < 3; ++i) {
-    layouts[i] = Layout::matrix(AxisSplit::cyclic(shapes[i][1], down, block), AxisSplit::cyclic(shapes[i][0], ranks / down, block));
+    layouts[i] = Layout::matrix(AxisSplit::cyclic(shapes[i][1], down, block),
+                                AxisSplit::cyclic(shapes[i][0], ranks / down, block));
   }
   return layouts;
 }
@@ -60,7 +61,8 @@ std::vector<To> applied(const Whole<T>& stored, Op op) {
   std::vector<To> result(stored.entries.size());
   for (Index i = 0; i < stored.rows; ++i) {
     for (Index j = 0; j < stored.columns; ++j) {
-      result[op.transpose ? j * stored.rows + i : i * stored.columns + j] = static_cast<To>(conjugate_if(op.conjugate, stored(i, j)));
+      result[op.transpose ? j * stored.rows + i : i * stored.columns + j] =
+          static_cast<To>(conjugate_if(op.conjugate, stored(i, j)));
     }
   }
   return result;
@@ -131,14 +133,16 @@ typename Trial<T>::Outcome Trial<T>::run(const Context& context, Multiplier& mul
   const Share<T> own_b(context, b, layouts[1], by_rows(), gap);
   const Share<T> own_c(context, c, layouts[2], by_rows(), gap);
 
-  const Report report = multiplier.multiply(Product<T>{own_a.ref(), own_b.ref(), own_c.ref(), alpha, beta, problem.op_a, problem.op_b, problem.b_is_a});
+  const Report report = multiplier.multiply(
+      Product<T>{own_a.ref(), own_b.ref(), own_c.ref(), alpha, beta, problem.op_a, problem.op_b, problem.b_is_a});
   CHECK((own_a.is_unchanged() && own_b.is_unchanged() && own_c.gaps_are_unchanged()));
   return {own_c.gather(context), report};
 }
 
 template <class T>
 Whole<T> Trial<T>::expected() const {
-  const auto [m, n, k] = std::array{static_cast<int>(problem.m), static_cast<int>(problem.n), static_cast<int>(problem.k)};
+  const auto [m, n, k] =
+      std::array{static_cast<int>(problem.m), static_cast<int>(problem.n), static_cast<int>(problem.k)};
   using Wide = std::conditional_t<std::is_integral_v<T>, T, std::conditional_t<kIsComplex<T>, Reference, double>>;
   const std::vector<Wide> left = applied<Wide>(a, problem.op_a);
   const std::vector<Wide> right = applied<Wide>(b, problem.op_b);
@@ -154,14 +158,17 @@ Whole<T> Trial<T>::expected() const {
     }
   } else if (m * n * k > 0) {
     if constexpr (kIsComplex<T>) {
-      cblas_zgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, &one, left.data(), k, right.data(), n, &one, sums.data(), n);
+      cblas_zgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, &one, left.data(), k, right.data(), n, &one,
+                  sums.data(), n);
     } else {
-      cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, one, left.data(), k, right.data(), n, one, sums.data(), n);
+      cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, one, left.data(), k, right.data(), n, one,
+                  sums.data(), n);
     }
   }
   Whole<T> result{m, n};
   for (std::size_t i = 0; i < sums.size(); ++i) {
-    result.entries[i] = static_cast<T>((alpha == T{} ? Wide{} : Wide(alpha) * sums[i]) + (beta == T{} ? Wide{} : Wide(beta) * Wide(c.entries[i])));
+    result.entries[i] = static_cast<T>((alpha == T{} ? Wide{} : Wide(alpha) * sums[i]) +
+                                       (beta == T{} ? Wide{} : Wide(beta) * Wide(c.entries[i])));
   }
   return result;
 }
@@ -185,7 +192,8 @@ Machine tiny_machine() { return {.caches = {2048, 8192, 32768}, .flops = 1e8, .s
 
 std::string describe(const Problem& problem, const Report& report) {
   std::string text(name_of(report.algorithm));
-  for (const Index number : {Index{report.grid.rows}, Index{report.grid.columns}, Index{report.grid.layers}, problem.m, problem.n, problem.k}) {
+  for (const Index number : {Index{report.grid.rows}, Index{report.grid.columns}, Index{report.grid.layers}, problem.m,
+                             problem.n, problem.k}) {
     text += " " + std::to_string(number);
   }
   return text + " (grid, m, n, k), " + report.arithmetic;

@@ -26,7 +26,8 @@ struct Half {
       for (Index j = columns.begin / side; j * side < columns.end; ++j) {
         const Index end = i == j ? std::min((j + 1) * side, first_row + rows.end) : (j + 1) * side;
         const Range part = intersect(columns, {j * side, end});
-        if (has_square(i, j) && !part.empty()) cover = {std::min(cover.begin, part.begin), std::max(cover.end, part.end)};
+        if (has_square(i, j) && !part.empty())
+          cover = {std::min(cover.begin, part.begin), std::max(cover.end, part.end)};
       }
     }
     return {cover.begin - columns.begin, cover.end - columns.begin};

@@ -9,6 +9,7 @@
 #define HWY_TARGET_INCLUDE "solvers/matmul/local/kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include "solvers/matmul/local/block-inl.hpp"
 #include "solvers/matmul/local/pack-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -37,7 +37,7 @@ struct BlockProduct {
   std::span<const Target<T>> targets;
   Index first_row;  ///< Where the product goes within each target.
   Index first_column;
-  T beta;                  ///< Scales the targets first. With 0 they are not read.
+  T beta;            ///< Scales the targets first. With 0 they are not read.
   const Half* half;  ///< If given, the only entries of the target that are needed.
   bool conjugate_a;
   bool conjugate_b;
@@ -84,7 +84,7 @@ struct VectorKernels {
 
 /// The routines for one instruction set.
 struct Kernels {
-  Index tile_bytes;    ///< Of one row of the register tile.
+  Index tile_bytes;  ///< Of one row of the register tile.
 
   template <class T>
   using Complex = std::complex<T>;

@@ -1,12 +1,10 @@
 #include "solvers/matmul/local/multiply.hpp"
 
 #include <array>
-#include <cstdlib>
 #include <vector>
 
 #include "solvers/matmul/local/strassen.hpp"
 
-extern int g_tune[];  //TUNE
 namespace halotile::matmul {
 namespace {
 
@@ -20,7 +18,7 @@ template <class T, class K>
 void multiply_in(const Crew& crew, const LocalProduct<T>& product, const Factor<K>& a, const Factor<K>& b,
                  const Method& method, Room staging) {
   const int levels = method.levels_for(*crew.machine, kTypeOf<T>, size_of(product));
-  const Index depth = chunk_depth(*crew.machine, sizeof(RealOf<K>)) * (levels > 0 ? g_tune[3] : 1);
+  const Index depth = chunk_depth(*crew.machine, sizeof(RealOf<K>)) * (levels > 0 ? kStrassenDepthFactor : 1);
   const Target<T> target{product.c, product.alpha};
   const TiledProduct<T, K> whole{{&a},
                                  {&b},
@@ -129,13 +127,18 @@ void multiply_in_parts(const Crew& crew, const LocalProduct<T>& product, Index p
   workers.threads = static_cast<int>(std::clamp<Index>(room / least_packing_bytes(*crew.machine), 1, crew.threads));
   workers.run_tasks(parts, [&](Index part, int thread) {
     const Range depth = even_share(size.k, parts, part);
-    const Crew alone{crew.context, crew.machine, 1, {}, crew.packed_a.part(thread, workers.threads),
+    const Crew alone{crew.context,
+                     crew.machine,
+                     1,
+                     {},
+                     crew.packed_a.part(thread, workers.threads),
                      crew.packed_b.part(thread, workers.threads)};
     const Factor<T> a = product.a.slice(depth.begin, depth.end);
     const Factor<T> b = product.b.slice(depth.begin, depth.end);
     multiply_as_is<T>(alone, {a, b, sum_of(part), product.alpha, 0, product.half}, {}, {});
   });
-  for (Index part = 0; part < parts; ++part) add_to(crew, sum_of(part).as_const(), part == 0 ? product.beta : T{1}, product.c);
+  for (Index part = 0; part < parts; ++part)
+    add_to(crew, sum_of(part).as_const(), part == 0 ? product.beta : T{1}, product.c);
 }
 
 }  // namespace

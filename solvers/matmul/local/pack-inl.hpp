@@ -8,7 +8,6 @@
 
 #include "solvers/matmul/local/micro_kernel-inl.hpp"
 
-extern int g_tune[];  //TUNE
 HWY_BEFORE_NAMESPACE();
 namespace halotile::matmul::HWY_NAMESPACE {
 
@@ -47,7 +46,6 @@ void add_line(BlockSum<K> sum, Index line, Index first, Index count, K* out) {
   Lane* lanes = reinterpret_cast<Lane*>(out);
   Index j = 0;
   for (; j + 2 * kLanes <= common; j += 2 * kLanes) {
-    if (g_tune[6] & 1) __builtin_prefetch(lanes + j + 1024 / sizeof(Lane), 1);
     auto low = hn::Zero(d);
     auto high = hn::Zero(d);
     for (int t = 0; t < added; ++t) {
@@ -64,7 +62,8 @@ void add_line(BlockSum<K> sum, Index line, Index first, Index count, K* out) {
   for (; j < count * kParts; ++j) {
     Lane total = 0;
     for (int t = 0; t < used; ++t) {
-      if (j < terms[t].count) total = static_cast<Lane>(t < added ? total + terms[t].data[j] : total - terms[t].data[j]);
+      if (j < terms[t].count)
+        total = static_cast<Lane>(t < added ? total + terms[t].data[j] : total - terms[t].data[j]);
     }
     lanes[j] = total;
   }
@@ -143,13 +142,13 @@ void deal_to_panels(BlockSum<K> sum, Index extent, Index depth, K* out, Index pa
     for (Index first = 0, count = 0; first < extent; first += count) {
       // A ragged last panel is a patch of its own, so that the whole ones can be read where they lie.
       count = std::clamp((extent - first) / kColumns * kColumns, kColumns, kLength);
-      const auto patch = read_patch(sum, p, first, std::min(kPatchLines, depth - p), count, reinterpret_cast<K*>(bytes));
+      const auto patch =
+          read_patch(sum, p, first, std::min(kPatchLines, depth - p), count, reinterpret_cast<K*>(bytes));
       for (Index j = 0; j < count; j += kColumns) {
         K* HWY_RESTRICT to = out + (first + j) / kColumns * panel_stride + p * kColumns;
         for (Index l = 0; l < patch.rows; l += kGroup, to += kColumns * kGroup) {
           const K* HWY_RESTRICT from = patch.data + l * patch.stride + j;
           __builtin_prefetch(from + kPatchLines * patch.stride);
-          if (g_tune[6] & 2) __builtin_prefetch(to + 2 * panel_stride, 1);
           if constexpr (kGroup == 1) {
             std::memcpy(static_cast<void*>(to), from, kColumns * sizeof(K));
           } else {

@@ -9,7 +9,7 @@
 
 namespace halotile::matmul {
 
-inline constexpr int kMostPackedTerms = 8;
+inline constexpr int kMostPackedTerms = 1 << kFusedLevels;
 
 /// A sum of equally large blocks of a factor, which counts as zero outside its extent.
 template <class K>

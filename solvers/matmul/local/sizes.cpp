@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "halotile/memory.hpp"
 
-int g_tune[10]={0,0,16,2};  //TUNE
 namespace halotile::matmul {
 namespace {
 
@@ -25,13 +23,14 @@ Index operand_bytes(const Dimensions& size, Index lane_bytes) {
 }  // namespace
 
 int strassen_levels(const Machine& machine, const Dimensions& size, Index lane_bytes) {
-  if (g_tune[4]) return g_tune[4]-1;  //TUNE
   if (std::min({size.m, size.n, size.k}) == 0) return 0;
   // A level saves an eighth of the products, and costs passes over memory whose share grows as any side shrinks.
   // Narrow integers multiply so fast that their 64-bit results weigh more.
   const double least_side = static_cast<double>(machine.strassen_side) * (lane_bytes == 2 ? 2 : 1);
   const auto inverse = [](Index extent) { return 1.0 / static_cast<double>(extent); };
   double side = 3 / (inverse(size.m) + inverse(size.n) + inverse(size.k));
+  // The first level must also pay for scanning the operands, packing A and clearing C.
+  if (side < 3.5 * least_side) return 0;
   int levels = 0;
   while (levels < kMostLevels && (side /= 2) >= least_side) ++levels;
   return levels;
@@ -47,7 +46,8 @@ Index depth_parts(const Dimensions& size, Index entry_bytes) {
   const Index by_depth = size.k / std::max<Index>(4096, 16 * std::max(size.m, size.n));
   if (by_depth < 2) return 1;
   const Index by_room = kPartialResultBytes / std::max<Index>(size.m * size.n * entry_bytes, 1);
-  return static_cast<Index>(std::bit_floor<std::uint64_t>(std::clamp<Index>(std::min(by_depth, by_room), 1, kMostDepthParts)));
+  return static_cast<Index>(
+      std::bit_floor<std::uint64_t>(std::clamp<Index>(std::min(by_depth, by_room), 1, kMostDepthParts)));
 }
 
 Index least_packing_bytes(const Machine& machine) {

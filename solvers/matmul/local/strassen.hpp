@@ -38,7 +38,8 @@ FactorSum<K> sum_quadrants(const FactorSum<K>& whole, const QuadrantSigns& signs
   for (const auto& term : std::span(whole.terms).first(whole.count)) {
     for (int q = 0; q < 4; ++q) {
       if (signs[q] == 0) continue;
-      sum.terms[sum.count++] = {term.row + q / 2 * rows, term.position + q % 2 * depth, term.negative != (signs[q] < 0)};
+      sum.terms[sum.count++] = {term.row + q / 2 * rows, term.position + q % 2 * depth,
+                                term.negative != (signs[q] < 0)};
     }
   }
   return sum;

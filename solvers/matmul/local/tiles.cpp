@@ -1,10 +1,8 @@
 #include "solvers/matmul/local/tiles.hpp"
 
 #include <numeric>
-#include <cstdlib>
 #include <vector>
 
-extern int g_tune[];  //TUNE
 namespace halotile::matmul {
 namespace {
 
@@ -36,10 +34,11 @@ TileGrid tile_grid(Index row_panels, Index column_panels, Index panels_a_block, 
   const Index more_across = round_up(grid.across, threads);
   const bool stays_even = column_panels % more_across == 0 || column_panels >= 8 * more_across;
   // Cores that write short rows side by side take cache lines from each other.
-  const bool too_narrow = column_panels < (g_tune[5] ? 100000 : 32) * threads && row_panels >= 4 * threads;
+  const bool too_narrow = column_panels < 32 * threads && row_panels >= 4 * threads && grid.across < 4 * threads;
   if (more_across <= 2 * grid.across && stays_even && !too_narrow) return {grid.down, more_across};
-  if (grid.across >= 8 * threads && !too_narrow) return grid;
-  return {std::min(row_panels, round_up(grid.down, too_narrow ? threads : threads / std::gcd(grid.across, threads))), grid.across};
+  if (grid.across >= 8 * threads) return grid;
+  return {std::min(row_panels, round_up(grid.down, too_narrow ? threads : threads / std::gcd(grid.across, threads))),
+          grid.across};
 }
 
 template <class T, class K>
@@ -51,7 +50,7 @@ class Tiling {
         width_(tile_columns<K>(*crew.machine)),
         chunks_(cut_depth()),
         deepest_(packed_depth<K>(std::ranges::max(chunks_, {}, &Range::size).size())),
-        panels_a_block_(std::max<Index>(crew.machine->caches.l2_bytes * g_tune[2] / 32 / (deepest_ * width_ * kBytes), 1)),
+        panels_a_block_(std::max<Index>(crew.machine->caches.l2_bytes / 2 / (deepest_ * width_ * kBytes), 1)),
         packs_a_(!can_read_a_in_place()),
         packs_b_ahead_(!b().packed && should_pack_b_ahead()) {}
 
@@ -104,8 +103,6 @@ class Tiling {
 
   [[nodiscard]] bool can_read_a_in_place() const {
     if (product_.a.count > 1 || product_.a.terms[0].negative || !a().by_rows()) return false;
-    if (g_tune[1] & 1) return false;  //TUNE
-    if ((g_tune[1] & 2) && product_.chunk_depth > 512) return false;  //TUNE
     return std::ranges::all_of(chunks_, [&](Range chunk) {
       const Strided<const K> block = a_in_place(chunk);
       return block.rows == product_.size.m && block.columns == chunk.size();
@@ -116,9 +113,8 @@ class Tiling {
   [[nodiscard]] bool should_pack_b_ahead() const {
     const Index block = std::min(panels_a_block_ * width_, round_up(product_.size.n, width_)) * deepest_;
     if (crew_.packed_b.part(0, crew_.threads).capacity<K>() < block) return true;
-    if (g_tune[1] & 4) return true;  //TUNE
-    if (g_tune[1] & 8) return false;  //TUNE
-    return product_.b.count > 1 || grid_for(product_.size.m, product_.size.n).down > std::max<Index>(2, product_.size.m / 1024);
+    return product_.b.count > 1 ||
+           grid_for(product_.size.m, product_.size.n).down > std::max<Index>(2, product_.size.m / 1024);
   }
 
   [[nodiscard]] TileGrid grid_for(Index rows, Index columns) const {
@@ -126,7 +122,9 @@ class Tiling {
   }
 
   // An odd number of cache lines, so that the rows spread over the sets of a cache.
-  [[nodiscard]] Index a_stride() const { return (ceil_div(deepest_ * kBytes, kCacheLineBytes) | 1) * kCacheLineBytes / kBytes; }
+  [[nodiscard]] Index a_stride() const {
+    return (ceil_div(deepest_ * kBytes, kCacheLineBytes) | 1) * kCacheLineBytes / kBytes;
+  }
 
   [[nodiscard]] Strided<K> packed_a(const Window& window, Index chunk) const {
     K* data = crew_.packed_a.data<K>() + (chunk - window.chunks.begin) * window.rows.size() * a_stride();
@@ -134,7 +132,8 @@ class Tiling {
   }
 
   [[nodiscard]] K* packed_b(const Window& window, Index chunk) const {
-    return crew_.packed_b.data<K>() + (chunk - window.chunks.begin) * round_up(window.columns.size(), width_) * deepest_;
+    return crew_.packed_b.data<K>() +
+           (chunk - window.chunks.begin) * round_up(window.columns.size(), width_) * deepest_;
   }
 
   void run_window(const Window& window) const {
@@ -147,7 +146,8 @@ class Tiling {
     const TileGrid grid = grid_for(window.rows.size(), window.columns.size());
     // A task takes a whole row of tiles where single ones would be too short to be worth queueing.
     const Index products = window.rows.size() * window.columns.size() * product_.size.k;
-    const Index together = grid.down % crew_.threads == 0 && (g_tune[5] || products < kShortTask * grid.down * grid.across) ? grid.across : 1;
+    const Index together =
+        grid.down % crew_.threads == 0 && products < kShortTask * grid.down * grid.across ? grid.across : 1;
     crew_.run_tasks(grid.down * grid.across / together, [&](Index task, int thread) {
       const auto span = crew_.context->trace("tile");
       for (Index tile = task * together; tile < (task + 1) * together; ++tile) {
@@ -167,8 +167,9 @@ class Tiling {
 
     for (Index index = window.chunks.begin; index < window.chunks.end; ++index) {
       const Range chunk = chunks_[index];
-      const Strided<const K> a_rows = packs_a_ ? packed_a(window, index).as_const().block(rows.begin, 0, rows.size(), kUnlimited)
-                                               : a_in_place(chunk).block(first_row, 0, rows.size(), kUnlimited);
+      const Strided<const K> a_rows =
+          packs_a_ ? packed_a(window, index).as_const().block(rows.begin, 0, rows.size(), kUnlimited)
+                   : a_in_place(chunk).block(first_row, 0, rows.size(), kUnlimited);
       const K* panels = nullptr;
       if (b().packed) {
         panels = b().from(chunk.begin).data + first_column * chunk.size();
@@ -176,7 +177,8 @@ class Tiling {
         panels = packed_b(window, index) + columns.begin * packed_depth<K>(chunk.size());
       } else {
         K* own = crew_.packed_b.part(thread, crew_.threads).template data<K>();
-        pack_panels({crew_.context, crew_.machine}, product_.b, {first_column, first_column + columns.size()}, chunk, own);
+        pack_panels({crew_.context, crew_.machine}, product_.b, {first_column, first_column + columns.size()}, chunk,
+                    own);
         panels = own;
       }
       multiply({a_rows, panels, columns.size(), product_.targets, first_row, first_column,

@@ -36,13 +36,17 @@ Distribution distribute(const Grid& grid, std::vector<int> ranks, const Splits& 
   const int a_homes = splits.depth_of_a.parts() / grid.layers;
   const int b_homes = splits.depth_of_b.parts() / grid.layers;
   const int c_homes = splits.rows_of_c.parts() / grid.rows;
-  result.layouts = {
-      matrix_layout(splits.rows, splits.depth_of_a,
-                    [&](int i, int p) { return result.rank_at({i, p % a_homes, p / a_homes}); }),
-      matrix_layout(splits.depth_of_b, splits.columns,
-                    [&](int p, int j) { return result.rank_at({p % b_homes, j, p / b_homes}); }),
-      matrix_layout(splits.rows_of_c, splits.columns,
-                    [&](int i, int j) { return result.rank_at({i / c_homes, j, i % c_homes}); })};
+  result.layouts = {matrix_layout(splits.rows, splits.depth_of_a,
+                                  [&](int i, int p) {
+                                    return result.rank_at({i, p % a_homes, p / a_homes});
+                                  }),
+                    matrix_layout(splits.depth_of_b, splits.columns,
+                                  [&](int p, int j) {
+                                    return result.rank_at({p % b_homes, j, p / b_homes});
+                                  }),
+                    matrix_layout(splits.rows_of_c, splits.columns, [&](int i, int j) {
+                      return result.rank_at({i / c_homes, j, i % c_homes});
+                    })};
   return result;
 }
 
@@ -87,19 +91,19 @@ Range Distribution::rows_kept(int row, int layer) const {
 
 Half Distribution::half(const Position& position) const {
   // A block with an even number of squares each way is half computed. Failing that, one with many nearly is.
-  const Index squares = grid.rows * grid.columns == 1
-                            ? 1
-                            : std::min(2 * std::lcm<Index>(grid.rows, grid.columns), Index{8} * std::max(grid.rows, grid.columns));
+  const Index squares = grid.rows * grid.columns == 1 ? 1
+                                                      : std::min(2 * std::lcm<Index>(grid.rows, grid.columns),
+                                                                 Index{8} * std::max(grid.rows, grid.columns));
   return {std::max<Index>(ceil_div(rows().extent(), squares), 1), rows().range(position.row).begin,
           columns().range(position.column).begin};
 }
 
 Distribution even_distribution(const Problem& problem, const Grid& grid) {
-  return distribute(grid, {},
-                    {nested_blocks(problem.m, grid.rows), nested_blocks(problem.n, grid.columns),
-                     nested_blocks(problem.k, grid.columns * grid.layers),
-                     nested_blocks(problem.k, grid.rows * grid.layers),
-                     nested_blocks(problem.m, grid.rows * grid.layers)});
+  return distribute(
+      grid, {},
+      {nested_blocks(problem.m, grid.rows), nested_blocks(problem.n, grid.columns),
+       nested_blocks(problem.k, grid.columns * grid.layers), nested_blocks(problem.k, grid.rows * grid.layers),
+       nested_blocks(problem.m, grid.rows * grid.layers)});
 }
 
 std::vector<Distribution> distributions_in_place(const Layouts& given) {
@@ -123,8 +127,8 @@ Reflections reflections(const Distribution& distribution, const Position& positi
   const std::vector<Range> rows = cells_of(distribution.rows().range(position.row), distribution, side);
   const std::vector<Range> columns = cells_of(distribution.columns().range(position.column), distribution, side);
   const auto owner = [&](Range i, Range j) {
-    return distribution.rank_at({distribution.rows().locate(i.begin).part, distribution.columns().locate(j.begin).part,
-                                 position.layer});
+    return distribution.rank_at(
+        {distribution.rows().locate(i.begin).part, distribution.columns().locate(j.begin).part, position.layer});
   };
   const auto is_computed = [&](Range i, Range j) {
     return i.begin / side == j.begin / side ? i.begin > j.begin : Half::has_square(i.begin / side, j.begin / side);
@@ -139,7 +143,8 @@ Reflections reflections(const Distribution& distribution, const Position& positi
   }
   for (const Range j : columns) {
     for (const Range i : rows) {
-      if (is_computed(j, i) && owner(j, i) != distribution.rank_at(position)) result.awaited.push_back({j, i, owner(j, i)});
+      if (is_computed(j, i) && owner(j, i) != distribution.rank_at(position))
+        result.awaited.push_back({j, i, owner(j, i)});
     }
   }
   return result;

@@ -56,11 +56,13 @@ double compute_seconds(const Model& model, const Strategy& strategy) {
   const Type type = model.problem.type;
   const auto [m, n, depth] = strategy.step();
   double share = strategy.shortcuts.converts && is_complex(type) ? 0.75 : 1;
-  const int levels = strategy.shortcuts.strassen ? strassen_levels(model.machine, strategy.step(), lane_bytes(type)) : 0;
+  const int levels =
+      strategy.shortcuts.strassen ? strassen_levels(model.machine, strategy.step(), lane_bytes(type)) : 0;
   for (int level = 0; level < levels; ++level) share *= 7.0 / 8;
   const Index chunk = chunk_depth(model.machine, lane_bytes(type));
   // Each step reads its panels, and each chunk reads and writes C; each of Strassen's levels doubles that.
-  const double passes = (8 / real(m + 1) + 8 / real(n + 1) + 4 / real(levels > 0 ? depth : std::min(depth, chunk / 2))) * (1 << levels);
+  const double passes =
+      (8 / real(m + 1) + 8 / real(n + 1) + 4 / real(levels > 0 ? depth : std::min(depth, chunk / 2))) * (1 << levels);
   return classical_flops(type, strategy) * (share + passes) / model.machine.flops;
 }
 
@@ -78,8 +80,8 @@ double messages(const Strategy& strategy, int ranks) {
 double shifted_entries(const Model& model, const Strategy& strategy, bool with_skew) {
   const auto [rows, columns, layers] = strategy.grid;
   const auto share = [&](int ring) { return with_skew && rows > 1 && columns > 1 ? 1 : remote(ring); };
-  return real(strategy.block.k) *
-         (real(strategy.block.m) * share(columns) + real(model.shipped_extent(strategy, kB, strategy.block.n)) * share(rows));
+  return real(strategy.block.k) * (real(strategy.block.m) * share(columns) +
+                                   real(model.shipped_extent(strategy, kB, strategy.block.n)) * share(rows));
 }
 
 double summed_entries(const Strategy& strategy) {
@@ -106,13 +108,19 @@ Index check_bytes(const Problem& problem) {
 }  // namespace
 
 Strategy Model::even_strategy(Algorithm algorithm, const Grid& grid) const {
-  const Dimensions block{ceil_div(problem.m, grid.rows), ceil_div(problem.n, grid.columns), ceil_div(problem.k, grid.layers)};
+  const Dimensions block{ceil_div(problem.m, grid.rows), ceil_div(problem.n, grid.columns),
+                         ceil_div(problem.k, grid.layers)};
   const PerOperand<Index> entries{block.m * ceil_div(block.k, grid.columns), block.n * ceil_div(block.k, grid.rows),
                                   block.n * ceil_div(block.m, grid.layers)};
-  const bool a_serves_as_b = is_symmetric(problem) ? grid.rows * grid.columns == 1
-                                                   : grid.rows == grid.columns && (grid.layers == 1);
-  return {algorithm, grid, block, {entries.a, problem.b_is_a ? entries.a : entries.b, entries.c},
-          entries,   {.b = problem.b_is_a && !a_serves_as_b}, is_symmetric(problem)};
+  const bool a_serves_as_b =
+      is_symmetric(problem) ? grid.rows * grid.columns == 1 : grid.rows == grid.columns && (grid.layers == 1);
+  return {algorithm,
+          grid,
+          block,
+          {entries.a, problem.b_is_a ? entries.a : entries.b, entries.c},
+          entries,
+          {.b = problem.b_is_a && !a_serves_as_b},
+          is_symmetric(problem)};
 }
 
 bool Model::fit(Strategy& strategy) const {
@@ -120,7 +128,8 @@ bool Model::fit(Strategy& strategy) const {
   const bool exact = problem.type == Type::kInt64;
   const bool wide = std::min({m, n, panel_depth(strategy)}) >= machine.strassen_side / 3;
   strategy.shortcuts = {exact || (options.fast && is_complex(problem.type) && wide), false};
-  strategy.shortcuts.strassen = (exact || (options.fast && (strategy.shortcuts.converts || !is_complex(problem.type)))) && !strategy.halves;
+  strategy.shortcuts.strassen =
+      (exact || (options.fast && (strategy.shortcuts.converts || !is_complex(problem.type)))) && !strategy.halves;
   strategy.packing_bytes = usual_packing_bytes(machine);
   set_depth(*this, strategy, wanted_depth(*this, strategy));
   if (!strategy.shortcuts.strassen) set_depth(*this, strategy, wanted_depth(*this, strategy));
@@ -149,7 +158,8 @@ bool Model::ships_packed(const Strategy& strategy) const {
 }
 
 Index Model::shipped_extent(const Strategy& strategy, Side side, Index extent) const {
-  return side == kB && ships_packed(strategy) ? round_up(extent, machine.tile_bytes / entry_bytes(problem.type)) : extent;
+  return side == kB && ships_packed(strategy) ? round_up(extent, machine.tile_bytes / entry_bytes(problem.type))
+                                              : extent;
 }
 
 Workspace Model::workspace(const Strategy& strategy) const {
@@ -157,7 +167,8 @@ Workspace Model::workspace(const Strategy& strategy) const {
     return needed ? round_up(entries * entry_bytes(problem.type), kCacheLineBytes) : 0;
   };
   const auto buffer = [&](Side side, Index extent) {
-    const Index steps = buffered_steps(strategy.algorithm, strategy.grid, side, strategy.step_depth >= strategy.block.k);
+    const Index steps =
+        buffered_steps(strategy.algorithm, strategy.grid, side, strategy.step_depth >= strategy.block.k);
     return bytes(true, steps * strategy.step_depth * shipped_extent(strategy, side, extent));
   };
   const auto [m, n, k] = strategy.block;
@@ -197,13 +208,15 @@ double Model::seconds(const Strategy& strategy, int threads) const {
                                  2 * summed_entries(strategy) + 3 * moved_entries(strategy)) +
                         real(space.total() - space.local.packed_a - space.local.packed_b) / 2;
   return (compute_seconds(*this, strategy) + copied / (2 * machine.bytes_per_second)) / threads +
-         entry * sent_entries(strategy) / machine.bytes_per_second + messages(strategy, machine.ranks) * machine.latency_seconds;
+         entry * sent_entries(strategy) / machine.bytes_per_second +
+         messages(strategy, machine.ranks) * machine.latency_seconds;
 }
 
 double Model::least_seconds(const Strategy& strategy) const {
   const double share = options.fast || problem.type == Type::kInt64 ? 0.4 : 1;
   return share * classical_flops(problem.type, strategy) / machine.flops +
-         real(entry_bytes(problem.type)) * (shifted_entries(*this, strategy, false) + summed_entries(strategy)) / machine.bytes_per_second;
+         real(entry_bytes(problem.type)) * (shifted_entries(*this, strategy, false) + summed_entries(strategy)) /
+             machine.bytes_per_second;
 }
 
 // A rank that does its share of the products must touch the faces of the best brick of that volume within the

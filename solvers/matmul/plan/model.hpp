@@ -22,11 +22,11 @@ struct PerOperand {
 struct Strategy {
   Algorithm algorithm = Algorithm::kCannon;
   Grid grid{};
-  Dimensions block{};            ///< a rank's rows and columns of C, and its layer's share of k
-  PerOperand<Index> given{};     ///< entries, in the caller's layouts
-  PerOperand<Index> entries{};   ///< entries, in the distribution's
-  PerOperand<bool> moves{};      ///< whether the two differ
-  bool halves = false;           ///< computes half of a symmetric C
+  Dimensions block{};           ///< a rank's rows and columns of C, and its layer's share of k
+  PerOperand<Index> given{};    ///< entries, in the caller's layouts
+  PerOperand<Index> entries{};  ///< entries, in the distribution's
+  PerOperand<bool> moves{};     ///< whether the two differ
+  bool halves = false;          ///< computes half of a symmetric C
 
   // Set by `Model::fit`.
   Shortcuts shortcuts{};
@@ -44,9 +44,7 @@ struct Workspace {
   LocalSpace local{};
   Index reflections = 0;  ///< takes the place of the buffers once they are done with
 
-  [[nodiscard]] Index steps_or_reflections() const {
-    return std::max(buffers[kA] + buffers[kB], reflections);
-  }
+  [[nodiscard]] Index steps_or_reflections() const { return std::max(buffers[kA] + buffers[kB], reflections); }
   [[nodiscard]] Index total() const {
     return copies.a + copies.b + copies.c + result + steps_or_reflections() + local.total();
   }

@@ -13,7 +13,8 @@ namespace halotile::matmul {
 namespace {
 
 // Among equally fast ones, the first wins.
-constexpr std::array kAlgorithms{Algorithm::kCannon, Algorithm::k25d, Algorithm::k1d, Algorithm::kSumma, Algorithm::k3d};
+constexpr std::array kAlgorithms{Algorithm::kCannon, Algorithm::k25d, Algorithm::k1d, Algorithm::kSumma,
+                                 Algorithm::k3d};
 
 std::string text_of(const Grid& grid) {
   return std::to_string(grid.rows) + " x " + std::to_string(grid.columns) + " x " + std::to_string(grid.layers);
@@ -26,13 +27,15 @@ std::string text_of_bytes(Index bytes) {
 
 void validate(const Model& model) {
   const auto& [problem, machine, options] = model;
-  const auto [m, n, k] = std::array{static_cast<double>(problem.m), static_cast<double>(problem.n), static_cast<double>(problem.k)};
+  const auto [m, n, k] =
+      std::array{static_cast<double>(problem.m), static_cast<double>(problem.n), static_cast<double>(problem.k)};
   if (std::min({m, n, k}) < 0) throw InputError("a matrix cannot have a negative size");
   if (std::max({m * n, m * k, k * n, m, n, k}) > 0x1p53) throw InputError("a matrix can have at most 2^53 entries");
   if (machine.ranks < 1 || machine.threads < 1) throw InputError("a product needs at least one rank and one thread");
   if (options.layers < 0 || options.memory_bytes < 0) throw InputError("layers and memory cannot be negative");
   if (options.reduce.tree_arity < 1) throw InputError("a tree's arity must be at least 1");
-  if (problem.b_is_a && (is_symmetric(problem) ? problem.m != problem.n : problem.m != problem.k || problem.n != problem.k)) {
+  if (problem.b_is_a &&
+      (is_symmetric(problem) ? problem.m != problem.n : problem.m != problem.k || problem.n != problem.k)) {
     throw InputError("A times itself needs a square A, or one of the two transposed");
   }
 
@@ -43,8 +46,9 @@ void validate(const Model& model) {
     throw InputError("the grid " + text_of(grid) + " does not have " + std::to_string(options.layers) + " layers");
   }
   if (static_cast<double>(grid.rows) * grid.columns * grid.layers > machine.ranks) {
-    throw InputError((options.grid ? "the grid " + text_of(grid) + " needs" : std::to_string(grid.layers) + " layers need") +
-                     " more ranks than the " + ranks + " that there are");
+    throw InputError(
+        (options.grid ? "the grid " + text_of(grid) + " needs" : std::to_string(grid.layers) + " layers need") +
+        " more ranks than the " + ranks + " that there are");
   }
   if (options.algorithm == Algorithm::kCannon && grid.layers > 1) {
     throw InputError("algorithm cannon has one layer; for more, choose 2.5d");
@@ -77,7 +81,8 @@ bool suits(const Model& model, Algorithm algorithm, const Grid& grid) {
 // Calls `visit(x)` for each value that total / y takes, the largest first.
 template <class Visit>
 void for_each_quotient(int total, const Visit& visit) {
-  for (Index divisor = 1; divisor <= total; divisor = total / (total / divisor) + 1) visit(static_cast<int>(total / divisor));
+  for (Index divisor = 1; divisor <= total; divisor = total / (total / divisor) + 1)
+    visit(static_cast<int>(total / divisor));
 }
 
 // Only grids that cannot grow in any direction: some P^(3/4) of them. A small product may be faster on fewer ranks.
@@ -129,11 +134,11 @@ struct Search {
   }
 
   [[noreturn]] void refuse(const Model& model) const {
-    throw InputError("the product needs at least " + text_of_bytes(least_memory) + " a rank on " +
-                     std::to_string(model.machine.ranks) + (model.machine.ranks == 1 ? " rank" : " ranks") +
-                     ", but memory is capped at " + text_of_bytes(model.options.memory_bytes) +
-                     "; raise the cap, use more ranks" +
-                     (model.options.algorithm == Algorithm::kAuto ? "" : " or another algorithm") + ", or shrink the matrices");
+    throw InputError(
+        "the product needs at least " + text_of_bytes(least_memory) + " a rank on " +
+        std::to_string(model.machine.ranks) + (model.machine.ranks == 1 ? " rank" : " ranks") +
+        ", but memory is capped at " + text_of_bytes(model.options.memory_bytes) + "; raise the cap, use more ranks" +
+        (model.options.algorithm == Algorithm::kAuto ? "" : " or another algorithm") + ", or shrink the matrices");
   }
 };
 
@@ -226,7 +231,9 @@ Blueprint plan_for(const Model& model, const Layouts& given) {
   if (model.options.algorithm == Algorithm::kAuto || model.options.algorithm == Algorithm::kSumma) {
     for (Distribution& distribution : distributions_in_place(given)) {
       const Grid grid = distribution.grid;
-      if (model.options.grid.value_or(grid) != grid || (model.options.layers > 0 && model.options.layers != grid.layers)) continue;
+      if (model.options.grid.value_or(grid) != grid ||
+          (model.options.layers > 0 && model.options.layers != grid.layers))
+        continue;
       options.push_back({strategy_in_place(distribution), std::move(distribution)});
     }
   }

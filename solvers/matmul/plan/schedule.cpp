@@ -49,7 +49,9 @@ class Shifts final : public Schedule {
  private:
   [[nodiscard]] Index held(Side side) const { return panels_ / rings_[side].size; }
   [[nodiscard]] Index panel_at(Index step) const { return (first_panel_ + step) % panels_; }
-  [[nodiscard]] Index start_of(Index panel) const { return nested_cut(depth_, panels_ * layers_, layer_ * panels_ + panel); }
+  [[nodiscard]] Index start_of(Index panel) const {
+    return nested_cut(depth_, panels_ * layers_, layer_ * panels_ + panel);
+  }
 
   // The slice of a panel that belongs to a step's round, numbered as the panel's owner stores it.
   [[nodiscard]] Range slice(Side side, Index panel, Index step) const {
@@ -58,7 +60,9 @@ class Shifts final : public Schedule {
     return {offset + share.begin, offset + share.end};
   }
 
-  [[nodiscard]] Range slot(Index number, Range slice) const { return {number * step_depth_, number * step_depth_ + slice.size()}; }
+  [[nodiscard]] Range slot(Index number, Range slice) const {
+    return {number * step_depth_, number * step_depth_ + slice.size()};
+  }
   [[nodiscard]] Range slot_at(Side side, Index step) const {
     return slot(step % (held(side) + 1), slice(side, panel_at(step), step));
   }
@@ -78,7 +82,10 @@ class Shifts final : public Schedule {
     const Range own = slice(side, me * held(side) + panel % held(side), step);
     if (skew == 0) return {{{{own}, used}}, {}, {used}, {}};
     const Range outgoing = slot(held(side) + 1, own);
-    return {{{{own}, outgoing}}, {{Move::kReceive, neighbour(skew), used}, {Move::kSend, neighbour(-skew), outgoing}}, {used}, {}};
+    return {{{{own}, outgoing}},
+            {{Move::kReceive, neighbour(skew), used}, {Move::kSend, neighbour(-skew), outgoing}},
+            {used},
+            {}};
   }
 
   std::array<Ring, 2> rings_;
@@ -155,7 +162,8 @@ class Broadcasts final : public Schedule {
       const auto [entry, is_new] = numbers.insert({{a->owner, b->owner}, panels.size()});
       if (is_new) panels.push_back({entry->first});
       Panel& panel = panels[entry->second];
-      panel.runs.push_back({{a->local + common.begin - a->range.begin, b->local + common.begin - b->range.begin}, common.size()});
+      panel.runs.push_back(
+          {{a->local + common.begin - a->range.begin, b->local + common.begin - b->range.begin}, common.size()});
       panel.depth += common.size();
       if (a->range.end == common.end) ++a;
       if (b->range.end == common.end) ++b;
@@ -170,7 +178,8 @@ class Broadcasts final : public Schedule {
     for (Index turn = 0; turn < pieces; ++turn) {
       Panel piece{whole.owner, {}, even_share(whole.depth, pieces, turn).size(), turn};
       for (Index missing = piece.depth; missing > 0; missing -= piece.runs.back().length) {
-        piece.runs.push_back({{run->first[kA] + taken, run->first[kB] + taken}, std::min(missing, run->length - taken)});
+        piece.runs.push_back(
+            {{run->first[kA] + taken, run->first[kB] + taken}, std::min(missing, run->length - taken)});
         taken = (taken + piece.runs.back().length) % run->length;
         if (taken == 0) ++run;
       }

@@ -22,7 +22,8 @@ Index sent_in_steps(const Model& model, const Blueprint& blueprint, const Positi
     for (const Side side : {kA, kB}) {
       for (const auto& [kind, peer, slot] : step[side].moves) {
         if (kind == Supply::Move::kSend) sent += slot.size() * extents[side];
-        if (kind == Supply::Move::kBroadcast && peer == own[side]) sent += slot.size() * extents[side] * (rings[side] - 1);
+        if (kind == Supply::Move::kBroadcast && peer == own[side])
+          sent += slot.size() * extents[side] * (rings[side] - 1);
       }
     }
   }
@@ -35,7 +36,8 @@ Traffic traffic_of(const Model& model, const Blueprint& blueprint, const Layout&
   const Box has = given_b.box(rank);
   const Box wants = distribution.layouts.b.box(rank);
   const Index stays = intersect(has, wants).volume();
-  const Index rows_summed = distribution.rows().count(position.row) - distribution.rows_kept(position.row, position.layer).size();
+  const Index rows_summed =
+      distribution.rows().count(position.row) - distribution.rows_kept(position.row, position.layer).size();
 
   Index sent = has.volume() - stays + sent_in_steps(model, blueprint, position) +
                rows_summed * distribution.columns().count(position.column);
@@ -51,7 +53,8 @@ Traffic traffic_of(const Model& model, const Blueprint& blueprint, const Layout&
 
 Traffic count_traffic(const Model& model, const Blueprint& blueprint, const Layout& given_b) {
   const Grid grid = blueprint.strategy.grid;
-  const Index steps_each = shifts(blueprint.strategy.algorithm) ? std::lcm<Index>(grid.rows, grid.columns) : grid.rows + grid.columns;
+  const Index steps_each =
+      shifts(blueprint.strategy.algorithm) ? std::lcm<Index>(grid.rows, grid.columns) : grid.rows + grid.columns;
   const Index samples = std::clamp<Index>(kStepsToWalk / (steps_each + 16), 1, grid.ranks());
   // A prime stride reaches every rank in the end, and avoids the first row and column, which have no skew.
   constexpr Index kStride = 2147483659;

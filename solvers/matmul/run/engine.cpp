@@ -84,8 +84,9 @@ void Engine::walk(Crew& crew, const Operands<T>& operands, std::array<Strided<co
     const Factor<T> right = b.factor(step[kB]);
     if (left.depth() == 0) continue;
     const auto timer = context_->time("multiply");
-    multiply_locally<T>(crew, {left, right, block, operands.alpha, std::exchange(beta, T{1}), strategy().halves ? &half : nullptr},
-                        method, staging);
+    multiply_locally<T>(
+        crew, {left, right, block, operands.alpha, std::exchange(beta, T{1}), strategy().halves ? &half : nullptr},
+        method, staging);
   }
   crew.poll = nullptr;
   scale(crew, block, beta);  // if this layer had no share of k
@@ -100,7 +101,8 @@ Strided<T> Engine::sum_layers(Strided<T> block) const {
     const Range rows = distribution.rows_kept(position_->row, layer);
     shares.push_back({rows.begin * block.columns, rows.end * block.columns});
   }
-  sum_shares(*context_, line(kLayers), std::span(block.data, block.rows * block.columns), shares, model_.options.reduce);
+  sum_shares(*context_, line(kLayers), std::span(block.data, block.rows * block.columns), shares,
+             model_.options.reduce);
   const Range kept = distribution.rows_kept(position_->row, position_->layer);
   return block.block(kept.begin, 0, kept.size(), block.columns);
 }
@@ -122,7 +124,11 @@ template <class T>
 void Engine::run(const Operands<T>& operands, const Method& method) {
   const Distribution& distribution = blueprint_.distribution;
   Room room(workspace_.span());
-  Crew crew{context_, &model_.machine, context_->threads(), {}, room.take_bytes(sizes_.local.packed_a),
+  Crew crew{context_,
+            &model_.machine,
+            context_->threads(),
+            {},
+            room.take_bytes(sizes_.local.packed_a),
             room.take_bytes(sizes_.local.packed_b)};
   const Room staging = room.take_bytes(sizes_.local.staging);
   const Room buffers = room.take_bytes(sizes_.steps_or_reflections());
@@ -143,11 +149,17 @@ void Engine::run(const Operands<T>& operands, const Method& method) {
     // A complex alpha would spoil a Hermitian result's symmetry.
     const bool hermitian = kIsComplex<T> && strategy().halves && operands.conjugate_a != operands.conjugate_b;
     const T late_alpha = hermitian && std::imag(operands.alpha) != 0 ? operands.alpha : T{1};
-    const Operands<T> local{operands.a,           operands.b, operands.c, late_alpha == T{1} ? operands.alpha : T{1},
-                            in_place ? operands.beta : T{}, operands.conjugate_a, operands.conjugate_b};
+    const Operands<T> local{operands.a,
+                            operands.b,
+                            operands.c,
+                            late_alpha == T{1} ? operands.alpha : T{1},
+                            in_place ? operands.beta : T{},
+                            operands.conjugate_a,
+                            operands.conjugate_b};
     // A rank that owns nothing of an operand still needs to know how wide its panels are.
-    walk(crew, local, {Strided<const T>{own[kA].data, rows, own[kA].columns, own[kA].stride, own[kA].by_rows},
-                       Strided<const T>{own[kB].data, own[kB].rows, columns, own[kB].stride, own[kB].by_rows}},
+    walk(crew, local,
+         {Strided<const T>{own[kA].data, rows, own[kA].columns, own[kA].stride, own[kA].by_rows},
+          Strided<const T>{own[kB].data, own[kB].rows, columns, own[kB].stride, own[kB].by_rows}},
          block, method, buffers, staging);
     if (strategy().halves) reflect(crew, distribution, *position_, block, hermitian, buffers);
     block = sum_layers(block);

@@ -49,7 +49,8 @@ class Engine {
   [[nodiscard]] MPI_Comm line(Line which) const { return lines_[which] ? lines_[which].get() : context_->comm(); }
 
   template <class T>
-  [[nodiscard]] Strided<const T> fetch(const ArrayRef<const T>& operand, bool moves, const Layout& layout, Room room) const;
+  [[nodiscard]] Strided<const T> fetch(const ArrayRef<const T>& operand, bool moves, const Layout& layout,
+                                       Room room) const;
   template <class T>
   void walk(Crew& crew, const Operands<T>& operands, std::array<Strided<const T>, 2> own, Strided<T> block,
             const Method& method, Room buffers, Room staging) const;

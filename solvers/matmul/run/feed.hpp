@@ -36,9 +36,9 @@ class Feed {
  public:
   /// How panels lie in the buffer.
   struct Form {
-    bool packed;    ///< as the micro-kernel reads them; else as plain matrices
-    bool by_rows;   ///< of a plain one
-    Index extent;   ///< entries for each index of k, padding included
+    bool packed;   ///< as the micro-kernel reads them; else as plain matrices
+    bool by_rows;  ///< of a plain one
+    Index extent;  ///< entries for each index of k, padding included
   };
 
   /// `own` has a column for each index of k that this rank owns.

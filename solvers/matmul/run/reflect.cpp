@@ -73,7 +73,9 @@ void reflect(const Crew& crew, const Distribution& distribution, const Position&
   std::vector<std::pair<Strided<T>, Strided<T>>> arrivals;
   lay_out_by_peer(
       plan.awaited, next,
-      [&](const Reflection& theirs, Strided<T> place) { arrivals.emplace_back(place, part(theirs.columns, theirs.rows)); },
+      [&](const Reflection& theirs, Strided<T> place) {
+        arrivals.emplace_back(place, part(theirs.columns, theirs.rows));
+      },
       [&](int peer, std::span<std::byte> bytes) { messages.receive(peer, bytes); });
   lay_out_by_peer(
       outgoing, next,
@@ -82,7 +84,8 @@ void reflect(const Crew& crew, const Distribution& distribution, const Position&
 
   for (const Range square : plan.diagonal) reflect_square(crew, part(square, square), hermitian);
   for (const Reflection& mine : plan.computed) {
-    if (is_local(mine)) copy_matrix(crew, part(mine.rows, mine.columns).transposed(), part(mine.columns, mine.rows), hermitian);
+    if (is_local(mine))
+      copy_matrix(crew, part(mine.rows, mine.columns).transposed(), part(mine.columns, mine.rows), hermitian);
   }
   messages.wait();
   for (const auto& [message, place] : arrivals) copy_matrix(crew, message.transposed(), place, hermitian);
