@@ -17,8 +17,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# A program has its own main(), and a Highway kernel file includes itself once for each instruction set.
-STANDS_ALONE = re.compile(r"^int main\(|hwy/foreach_target\.h", re.MULTILINE)
+# A program or fuzzer has its own entry point, and a Highway kernel file includes itself for each instruction set.
+STANDS_ALONE = re.compile(r"^int main\(|LLVMFuzzerTestOneInput|hwy/foreach_target\.h", re.MULTILINE)
 
 
 def compiler_flags(build: Path) -> list[str]:
