@@ -38,9 +38,9 @@ def tables(bench: Bench) -> Iterator[Table]:
     def row(job: str) -> Row:
         # The expected values are those of the job's own grid.
         text = (ROOT / "configs" / f"{job}.ini").read_text().partition("[expect]")[0]
-        size = f"--grid.cells={CELLS[job]}" if job in CELLS else enlarged_field(bench, job)
 
         def solving(layout: Layout) -> Timing:
+            size = f"--grid.cells={CELLS[job]}" if job in CELLS else enlarged_field(bench, job)
             return bench.job(text, layout, size)
 
         def building(layout: Layout) -> Timing:

@@ -26,7 +26,7 @@ class Section:
 
 
 class Reference:
-    """The first section is the equation's own conductivity and source. Fluids, and materials drawn into them, must be boxes."""
+    """The first section is the equation's own. Fluids, and materials drawn into them, must be boxes."""
 
     def __init__(self, cells, low, high, periodic, sections):
         self.cells, self.low, self.periodic, self.sections = np.array(cells), np.array(low), periodic, sections

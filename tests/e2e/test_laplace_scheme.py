@@ -104,7 +104,7 @@ def test_a_fluid_has_its_true_area(halotile, where, area, tolerance):
 @pytest.mark.parametrize("shape, surface", [("where = x < 0.3", 0.3), ("where = x <= 0.3", 0.3),
                                             ("where = x < 0.337", 0.337), ("box = 0, 0.337, 0, 1", 0.337)])
 def test_a_flat_electrode_is_exact_wherever_it_ends(halotile, shape, surface):
-    body = f"[region.plate]\n{shape}\nvalue = 0\n" + faces(xmax="value = 1") + "[output]\nfields = u, flux, conductivity"
+    body = f"[output]\nfields = u, flux, conductivity\n[region.plate]\n{shape}\nvalue = 0\n" + faces(xmax="value = 1")
     results, u, (x, _) = solve(halotile, body, [10, 3])
     gradient = 1 / (1 - surface)
     np.testing.assert_allclose(u, np.maximum(x - surface, 0) * gradient, atol=1e-9, equal_nan=False)
@@ -125,7 +125,8 @@ def test_a_cell_field_holds_every_node_of_its_cells_and_a_node_field_draws_a_sur
     marks[:, :2] = 7
     np.save(halotile.folder / "marks.npy", marks)
     np.save(halotile.folder / "level.npy", np.tile(np.linspace(0, 1, 11), (4, 1)))
-    body = ("[field.marks]\nfile = marks.npy\n[field.level]\nfile = level.npy\n[equation]\nconductivity = 1 + level - x\n"
+    body = ("[field.marks]\nfile = marks.npy\n[field.level]\nfile = level.npy\n"
+            "[equation]\nconductivity = 1 + level - x\n"
             "[region.a]\nwhere = marks > 0\nvalue = marks\n[region.b]\nwhere = level > 0.83\nvalue = 0")
     _, u, (x, _) = solve(halotile, body, [10, 3])
     np.testing.assert_allclose(u, np.interp(x, [0.2, 0.83], [7, 0]), atol=1e-8, equal_nan=False)

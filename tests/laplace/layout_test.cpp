@@ -89,6 +89,7 @@ Answer answer_of(const Context& context, std::uint64_t seed, const Options& opti
   const RandomProblem random(context, seed);
   Solver solver(context, random.problem, options);
   const Report report = solver.solve();
+  INFO(report.iterations, " iterations, error ", report.error_estimate, ", residual ", report.residual);
   CHECK(report.converged());
   return {solver.fingerprint(),
           {bits_of({static_cast<double>(report.iterations), report.change, report.residual, report.error_estimate}),

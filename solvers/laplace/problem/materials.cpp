@@ -112,9 +112,9 @@ Interval conductivity_range(const Scene& scene, const RowTable<double>& conducti
     double low = k[0];
     double high = k[0];
 #pragma omp simd reduction(min : low) reduction(max : high)
-    for (std::size_t i = 0; i < k.size(); ++i) {
-      low = k[i] < low ? k[i] : low;
-      high = k[i] > high ? k[i] : high;
+    for (const double value : k) {
+      low = value < low ? value : low;
+      high = value > high ? value : high;
     }
     list.push_back({low, high});
   });
@@ -161,7 +161,8 @@ class RowSource {
         const Row<const double> f = values(label, cell, side, nodes);
         for (Index i = nodes.begin; i < nodes.end; ++i) {
           const double value = f[i];
-          sums[i] += (labels[i - side].source == label) & (k[i - side] > 0) ? value : 0.0;
+          const double if_conducting = k[i - side] > 0 ? value : 0.0;
+          sums[i] += labels[i - side].source == label ? if_conducting : 0.0;
         }
         scene_.sampler.require_finite(*scene_.model.rules[label].drive, {{nodes.begin, node_[1], node_[2]}},
                                       sums.span(nodes));
