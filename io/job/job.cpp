@@ -51,7 +51,7 @@ std::vector<int> read_process_grid(const Value& value, const std::variant<Laplac
 Job::Parallel read_parallel(const Source& source, const std::variant<LaplaceJob, MatmulJob>& work) {
   const Settings section(source, "parallel");
   Job::Parallel parallel{};
-  if (section.has("threads")) parallel.threads = static_cast<int>(section["threads"].count(1, kMostThreads));
+  parallel.threads = read_small_count(section, "threads", kMostThreads);
   if (section.has("grid")) parallel.grid = read_process_grid(section["grid"], work);
   if (section.has("memory")) parallel.memory = section["memory"].bytes();
   parallel.simd = lower_case(section["simd"].text());
@@ -103,9 +103,9 @@ std::vector<std::int64_t> read_shape(const Value& value, std::size_t fewest, std
   return shape;
 }
 
-std::optional<int> read_small_count(const Settings& section, const std::string& key) {
+std::optional<int> read_small_count(const Settings& section, const std::string& key, int most) {
   if (!section.has(key) || lower_case(section[key].text()) == "auto") return std::nullopt;
-  return static_cast<int>(section[key].count(1, kLargestInt));
+  return static_cast<int>(section[key].count(1, most));
 }
 
 Job read_job(Document document, const ShapeOf& shape_of) {

@@ -1,6 +1,7 @@
 // The readers of each kind of job, for read_job.
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,8 @@ ArrayReference read_array_reference(const Settings& section);
 /// A list of positive sizes whose product is within the limit on entries.
 std::vector<std::int64_t> read_shape(const Value& value, std::size_t fewest, std::size_t most, std::string_view form);
 
-/// A count that MPI and OpenMP can take, if the key is written.
-std::optional<int> read_small_count(const Settings& section, const std::string& key);
+/// A count that MPI and OpenMP can take, unless the key is absent or "auto".
+std::optional<int> read_small_count(const Settings& section, const std::string& key,
+                                    int most = std::numeric_limits<int>::max());
 
 }  // namespace halotile::io

@@ -19,6 +19,7 @@ namespace {
 namespace po = boost::program_options;
 
 constexpr unsigned kHelpWidth = 100;
+constexpr int kMostToPlanFor = 100'000'000;
 
 constexpr std::string_view kUsage =
     R"(halotile solves Laplace and Poisson problems and multiplies matrices, on any number of ranks.
@@ -40,7 +41,7 @@ checkpoint; 4 an [expect] line or the self-check failed.
 po::options_description options_of(Command command, Invocation& into) {
   const auto positive = [](const char* name, std::optional<int>& target) {
     return po::value<int>()->value_name("N")->notifier([name, &target](int count) {
-      if (count < 1) io::refuse(name, "must be at least 1");
+      if (count < 1 || count > kMostToPlanFor) io::refuse(name, "must be from 1 to " + std::to_string(kMostToPlanFor));
       target = count;
     });
   };

@@ -174,6 +174,9 @@ laplace::Options solver_options(const io::Job& job) {
       {"auto", HaloMode::kAuto}, {"nonblocking", HaloMode::kNonblocking}, {"one-sided", HaloMode::kOneSided}};
 
   const Job::Solver& solver = std::get<Job>(job.work).solver;
+  // Of the options, only the halo depth has a bound that reading the job has not checked.
+  const std::string origin =
+      job.parallel.halo_depth ? job.document.origin("parallel", "halo_depth") : job.document.origin("solver");
   laplace::Options options{.method = solver.method == "jacobi" ? laplace::Method::kJacobi : laplace::Method::kMultigrid,
                            .stop = kStops.at(solver.stop),
                            .tolerance = solver.tolerance,
@@ -181,7 +184,7 @@ laplace::Options solver_options(const io::Job& job) {
                            .weight = solver.weight,
                            .halo = kHaloModes.at(job.parallel.halo),
                            .halo_depth = job.parallel.halo_depth.value_or(0),
-                           .origin = job.document.origin("solver")};
+                           .origin = origin};
   if (!job.parallel.grid.empty()) {
     options.process_grid = {1, 1, 1};
     std::ranges::copy(job.parallel.grid, options.process_grid->begin());

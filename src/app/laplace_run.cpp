@@ -31,7 +31,9 @@ struct Statement {
   [[nodiscard]] Index nodes() const { return product(problem.grid.node_shape()); }
 
   void require_memory(const MemoryBudget& budget) const {
-    budget.require(memory_bytes(), "cells", work.grid.cells, problem.grid.dimensions());
+    budget.require(memory_bytes(), "cells", work.grid.cells, [](const std::vector<Index>& cells) {
+      return static_cast<double>(product(laplace::Grid{.cells = cells}.node_shape()));
+    });
   }
 
   [[nodiscard]] Index output_bytes() const {
@@ -219,7 +221,7 @@ class LaplaceRun {
   [[nodiscard]] std::string why_unfinished() const {
     if (report_.outcome == laplace::Outcome::kMaxIterations) return "solver.max_iterations was reached";
     if (report_.outcome == laplace::Outcome::kStagnated) {
-      return fmt::format("the {} stopped falling short of solver.tolerance", measure_name());
+      return fmt::format("the {} stagnated above solver.tolerance", measure_name());
     }
     return run_.context.any(out_of_time()) ? "solver.time_limit was reached" : "a signal stopped the run";
   }

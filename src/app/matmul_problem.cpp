@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "io/job/limits.hpp"
 #include "io/job/text.hpp"
 #include "src/app/units.hpp"
 
@@ -38,6 +39,10 @@ matmul::Problem product_problem(const ProductStatement& statement, const io::Mat
                                                 : "";
     io::refuse(work.b.origin, fmt::format("op(A) is {} and op(B) is {}, but op(B) must have {}{}", a.text(), b.text(),
                                           count_of(a.columns, "row"), advice));
+  }
+  if (b.columns > 0 && a.rows > io::kMaxEntries / b.columns) {
+    io::refuse(work.b.origin, fmt::format("C would be {}, which is over the limit of 2^52 entries",
+                                          format_shape({a.rows, b.columns})));
   }
   if (statement.c) {
     const MatrixSize c = size_as_used(*statement.c, *work.c);

@@ -55,7 +55,9 @@ matmul::Plan plan_product(const Run& run, const ProductStatement& statement, All
   Index needed = ample.choice.memory_bytes;
   for (const matmul::Choice& other : ample.alternatives) needed = std::min(needed, other.memory_bytes);
   const matmul::Problem& problem = statement.problem;
-  budget.require(needed, "m x n x k", {problem.m, problem.n, problem.k}, 2);
+  budget.require(needed, "m x n x k", {problem.m, problem.n, problem.k}, [](const std::vector<Index>& size) {
+    return 1.0 * size[0] * size[1] + 1.0 * size[2] * (size[0] + size[1]);
+  });
   return ample;
 }
 

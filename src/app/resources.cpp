@@ -63,6 +63,17 @@ Index room_in_address_space() {
   return static_cast<Index>(limit.rlim_cur) - kKibibyte * number_in("/proc/self/status", "VmSize:").value_or(0);
 }
 
+/// The sizes, scaled down together until they have `factor` times fewer entries or are all 1.
+std::vector<Index> shrunk(std::vector<Index> sizes, EntryCount entries, double factor) {
+  constexpr double kStep = 0.99;
+  const std::vector<Index> full = sizes;
+  for (double scale = kStep; entries(sizes) * factor > entries(full) && std::ranges::max(sizes) > 1; scale *= kStep) {
+    std::ranges::transform(full, sizes.begin(),
+                           [&](Index size) { return std::max<Index>(1, std::llround(scale * size)); });
+  }
+  return sizes;
+}
+
 }  // namespace
 
 Index available_memory(const fs::path& root) {
@@ -98,17 +109,17 @@ MemoryBudget::MemoryBudget(const Context& context, const io::Job& job, int ranks
       set_by_job_(bytes_ < of_machine),
       origin_(set_by_job_ ? job.document.origin("parallel", "memory") : job.document.file().string()) {}
 
-void MemoryBudget::require(Index needed, std::string_view sizes_name, std::vector<Index> sizes, int power) const {
+void MemoryBudget::require(Index needed, std::string_view sizes_name, const std::vector<Index>& sizes,
+                           EntryCount entries) const {
   if (needed <= bytes_) return;
   constexpr double kMargin = 1.1;  // Halos and work space shrink more slowly than the arrays.
   const double excess = kMargin * needed / bytes_;
-  for (Index& size : sizes) size = std::max<Index>(1, std::llround(size / std::pow(excess, 1.0 / power)));
   const std::string message = fmt::format(
       "{}: the job needs {} of memory a rank on {}, but {} {}; what would fit is about {} = {}, or {:.0f} ranks with "
       "that much each",
       origin_, format_bytes(needed), count_of(ranks_, "rank"),
       set_by_job_ ? "this key allows" : "the machine and its limits leave", format_bytes(bytes_), sizes_name,
-      format_shape(sizes), std::ceil(excess * ranks_));
+      format_shape(shrunk(sizes, entries, excess)), std::ceil(excess * ranks_));
   context_->collectively([&] { set_by_job_ ? throw InputError(message) : throw RunError(message); });
 }
 

@@ -16,6 +16,8 @@ namespace halotile::app {
 /// `root` holds /proc and /sys.
 Index available_memory(const std::filesystem::path& root = "/");
 
+using EntryCount = double (*)(const std::vector<Index>& sizes);
+
 /// What one rank may allocate.
 class MemoryBudget {
  public:
@@ -27,8 +29,8 @@ class MemoryBudget {
   [[nodiscard]] Index bytes() const { return bytes_; }
 
   /// Collective. If more is needed, throws InputError where parallel.memory is the bound, and else RunError.
-  /// The message offers smaller `sizes`, given that memory grows as their scale to the `power`.
-  void require(Index needed, std::string_view sizes_name, std::vector<Index> sizes, int power) const;
+  /// The message offers smaller `sizes`, taking memory to be in proportion to `entries(sizes)`.
+  void require(Index needed, std::string_view sizes_name, const std::vector<Index>& sizes, EntryCount entries) const;
 
  private:
   MemoryBudget(const Context& context, const io::Job& job, int ranks, Index of_machine);

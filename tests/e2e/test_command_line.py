@@ -87,7 +87,8 @@ def test_the_job_in_the_output_repeats_the_run_from_another_folder(halotile):
     (["run", "job.ini", "--parallel.simd=mmx"], "--parallel.simd: on this CPU"),
     (["run", "job.ini", "--constants.k=-1"], "job.ini:8: equation.conductivity"),
     (["run", "job.ini", "--probe.q=2,0"], "--probe.q"),
-    (["plan", "job.ini", "--ranks", "0"], "--ranks: must be at least 1"),
+    (["plan", "job.ini", "--ranks", "0"], "--ranks: must be from 1"),
+    (["run", "job.ini", "--solver.method=jacobi", "--parallel.halo_depth=1000"], "--parallel.halo_depth: "),
     (["help", "fft"], "laplace and matmul"),
 ])
 def test_bad_input_exits_2_with_one_message_and_no_file(halotile, arguments, message):

@@ -104,6 +104,7 @@ def test_every_part_of_a_complex_product_reaches_the_solver(halotile):
     (["--product.type=int64", "--product.alpha=0.5"], "--product.alpha: type int64 needs a whole number"),
     (["--product.type=float64", "--a.imag=1"], "--product.type: float64 cannot hold the complex entries"),
     (["--product.type=int64", "--a.values=2^30", "--b.values=2^30"], "2^63"),
+    (["--a.shape=2^40,1", "--b.shape=1,2^40"], "over the limit of 2^52 entries"),
     (["--product.layers=2"], "--product.layers"),
     (["--parallel.memory=10 kB"], "--parallel.memory: the job needs"),
 ])
@@ -120,3 +121,9 @@ def test_plan_predicts_the_run_and_the_run_keeps_to_its_cap(halotile):
     assert plan["sent_bytes"] == pytest.approx(run["sent_bytes"], rel=0.05)
     assert 0.9 * plan["memory_bytes"] <= run["memory_bytes"] <= plan["memory_bytes"]
     assert plan["alternatives"] and plan["lower_bound_bytes"] > 0
+
+
+def test_a_thin_product_that_is_too_large_is_offered_a_size_that_fits(halotile):
+    message = halotile.plan(GENERATED, "--a.shape=1,1e14", "--b.shape=1e14,1", "--parallel.memory=16 GB", code=2).error
+    k = int(message.split("1 x 1 x ")[1].split(",")[0])
+    assert 0.8e9 < k < 1e9
