@@ -181,6 +181,7 @@ class LaplaceRun {
 
   io::GridOutput answer() {
     io::GridOutput output = state();
+    output.write_u = statement_->writes("u");
     for (int axis = 0; statement_->writes("flux") && axis < statement_->problem.grid.dimensions(); ++axis) {
       output.cell_fields.push_back({std::string("flux_") + "xyz"[axis], [this, axis] { return solver_->flux(axis); }});
     }

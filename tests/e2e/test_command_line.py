@@ -63,6 +63,13 @@ def test_a_failed_expectation_exits_4_and_keeps_the_output(halotile):
     assert (halotile.folder / "job.h5").exists()
 
 
+def test_the_output_holds_just_the_fields_asked_for(halotile):
+    halotile.run(ROD, "--output.fields=flux")
+    with h5py.File(halotile.folder / "job.h5") as output:
+        assert "u" not in output and "conductivity" not in output
+        assert output["flux_x"][...] == pytest.approx(-3) and output["flux_y"][...] == pytest.approx(0, abs=1e-8)
+
+
 def test_the_job_in_the_output_repeats_the_run_from_another_folder(halotile):
     job = halotile.root / "configs/voxel_sample.ini"
     first = halotile.run(job, "--equation.initial=1 - x", "--output.file=first.h5")
