@@ -30,6 +30,8 @@ class Solver::State {
     const Scene scene(context, model_, grid_);
     discrete_.emplace(scene);
     context.collectively([&] { set_first_guess(scene, discrete_->system.unknown, u_.owned()); });
+    // A floating piece's offset is arbitrary, and must not count in the range of u.
+    remove_means(context, discrete_->materials, discrete_->floating, u_.owned());
     load(scene);
     if (!options_.weight && discrete_->floating.total() > 0) options_.weight = kFloatingWeight;
   }

@@ -114,23 +114,13 @@ void sum_shares(const Context& context, MPI_Comm comm, std::span<T> values, std:
   }
 }
 
-template <class T>
-void sum_to_root(const Context& context, MPI_Comm comm, std::span<T> values, int root, const ReduceOptions& options) {
-  int ranks = 0;
-  MPI_Comm_size(comm, &ranks);
-  std::vector<Range> shares(ranks);
-  shares[root] = {0, std::ssize(values)};
-  sum_shares<T>(context, comm, values, shares, options);
-}
-
 Index sum_scratch_bytes(int ranks, Index largest_share_bytes, const ReduceOptions& options) {
   return options.mode == ReduceMode::kMpi ? 0 : (ranks - 1) * std::min(largest_share_bytes, kSegmentBytes);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
-#define HALOTILE_INSTANTIATE_SUMS(T)                                                                              \
-  template void sum_shares(const Context&, MPI_Comm, std::span<T>, std::span<const Range>, const ReduceOptions&); \
-  template void sum_to_root(const Context&, MPI_Comm, std::span<T>, int, const ReduceOptions&);
+#define HALOTILE_INSTANTIATE_SUMS(T) \
+  template void sum_shares(const Context&, MPI_Comm, std::span<T>, std::span<const Range>, const ReduceOptions&);
 // NOLINTEND(bugprone-macro-parentheses)
 HALOTILE_INSTANTIATE_SUMS(float)
 HALOTILE_INSTANTIATE_SUMS(double)

@@ -18,12 +18,7 @@ template <class T>
 void sum_shares(const Context& context, MPI_Comm comm, std::span<T> values, std::span<const Range> shares,
                 const ReduceOptions& options = {});
 
-/// Collective over `comm`. The same, with everything in the share of `root`.
-template <class T>
-void sum_to_root(const Context& context, MPI_Comm comm, std::span<T> values, int root,
-                 const ReduceOptions& options = {});
-
-/// The most that either allocates on a rank.
+/// The most that it allocates on a rank.
 [[nodiscard]] Index sum_scratch_bytes(int ranks, Index largest_share_bytes, const ReduceOptions& options = {});
 
 }  // namespace halotile

@@ -66,7 +66,8 @@ const Caches& caches() {
     read(HWLOC_OBJ_L1CACHE, sizes.l1_bytes);
     read(HWLOC_OBJ_L2CACHE, sizes.l2_bytes);
     if (const hwloc_obj* l3 = read(HWLOC_OBJ_L3CACHE, sizes.l3_bytes)) {
-      sizes.l3_cores = static_cast<int>(hwloc_get_nbobjs_inside_cpuset_by_depth(topology(), l3->cpuset, core_depth()));
+      const auto cores = hwloc_get_nbobjs_inside_cpuset_by_depth(topology(), l3->cpuset, core_depth());
+      sizes.l3_cores = std::max(static_cast<int>(cores), 1);
     }
     return sizes;
   }();

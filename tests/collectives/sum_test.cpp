@@ -49,12 +49,19 @@ TEST_CASE("the tree adds each share in its fixed order, over many segments") {
   }
 }
 
+template <class T>
+void sum_to_root(const Context& context, std::vector<T>& values, int root, const ReduceOptions& options = {}) {
+  std::vector<Range> shares(context.ranks());
+  shares[root] = {0, std::ssize(values)};
+  sum_shares<T>(context, context.comm(), values, shares, options);
+}
+
 TEST_CASE_TEMPLATE("both modes sum to any root", T, float, std::complex<double>, std::int64_t) {
   const Context context(MPI_COMM_WORLD);
   const int ranks = context.ranks();
   for (const ReduceMode mode : {ReduceMode::kMpi, ReduceMode::kTree}) {
     std::vector<T> values(70'001, static_cast<T>(context.rank() + 1));
-    sum_to_root<T>(context, context.comm(), values, ranks / 2, {mode});
+    sum_to_root(context, values, ranks / 2, {mode});
     const int total = ranks * (ranks + 1) / 2;
     if (context.rank() == ranks / 2) CHECK(std::ranges::count(values, static_cast<T>(total)) == std::ssize(values));
   }
@@ -64,7 +71,7 @@ TEST_CASE("integer sums wrap round") {
   const Context context(MPI_COMM_WORLD);
   std::vector<std::int64_t> values{std::numeric_limits<std::int64_t>::max()};
   const std::uint64_t expected = static_cast<std::uint64_t>(values[0]) * context.ranks();
-  sum_to_root<std::int64_t>(context, context.comm(), values, 0);
+  sum_to_root(context, values, 0);
   if (context.rank() == 0) CHECK(static_cast<std::uint64_t>(values[0]) == expected);
 }
 

@@ -10,7 +10,7 @@ COUNTED = ("--solver.method=jacobi", "--solver.stop=count", "--solver.max_iterat
     (BOX.format("700, 600", "x * y"), 1, ()),
     (BOX.format("90, 80, 70", 1), 2, ()),
     (BOX.format("300, 250", 1), 3, COUNTED),
-    (BOX.format("700, 600", 0) + "[region.core]\nwhere = (x - 0.4)^2 + (y - 0.45)^2 < 0.1\nvalue = 1\n", 1, ()),
+    (BOX.format("700, 600", 0) + "[region.core]\nwhere = (x - 0.4)^2 + (y - 0.4537)^2 < 0.1\nvalue = 1\n", 1, ()),
 ], ids=["source", "3-D", "Jacobi", "electrode"])
 def test_the_planned_memory_is_within_a_tenth(halotile, job, ranks, arguments):
     run = halotile.run(job, "--no-output", *arguments, ranks=ranks).json

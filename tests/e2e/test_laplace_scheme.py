@@ -175,3 +175,30 @@ def test_flows_between_good_conductors_are_not_lost_in_rounding(halotile, contra
     results, _, _ = solve(halotile, body, [400, 8])
     flow = 1 / (0.5 + 0.5 / contrast)
     assert (results["flow_xmin"], results["flow_xmax"]) == pytest.approx((flow, -flow), rel=1e-7)
+
+
+def test_a_small_range_on_a_large_offset_is_not_taken_for_a_constant(halotile):
+    body = "y = 0, 0.02\n[equation]\ninitial = 300.25\n" + faces(xmin="value = 300", xmax="value = 300.5")
+    _, u, (x, _) = solve(halotile, body, [100, 2], "--solver.method=jacobi", "--solver.tolerance=1e-3")
+    np.testing.assert_allclose(u, 300 + x / 2, atol=1e-3, rtol=0, equal_nan=False)
+
+
+def test_the_first_guess_in_a_pocket_does_not_loosen_the_tolerance(halotile):
+    body = (faces(xmin="value = 0", xmax="value = 1e-3") + "[region.moat]\nbox = 0.3, 0.7, 0.3, 0.7\nconductivity = 0\n"
+            "[region.island]\nbox = 0.4, 0.6, 0.4, 0.6\nconductivity = 1")
+    _, u, _ = solve(halotile, body, [20, 20], "--equation.initial=300")
+    np.testing.assert_allclose(u[:4] + u[:4, ::-1], 1e-3, atol=1e-12, rtol=0, equal_nan=False)
+
+
+@pytest.mark.parametrize("skin, code", [(1e-20, 0), (1e-60, 3)])
+def test_a_conductor_in_a_very_weak_skin_is_right_or_unfinished(halotile, skin, code):
+    halotile.run(f"[job]\nkind = laplace\n[grid]\ncells = 20, 20\n[equation]\n"
+                 f"conductivity = abs(x - 0.5) > 0.45 ? {skin} : 1\n{faces(xmin='value = 0', xmax='value = 1')}"
+                 "[probe]\nmiddle = 0.5, 0.5\n[expect]\nmiddle = 0.5 +/- 1e-8\n", "--no-output", code=code)
+
+
+@pytest.mark.parametrize("method", ["multigrid", "jacobi"])
+def test_without_a_load_the_solution_is_zero_at_once(halotile, method):
+    results, u, _ = solve(halotile, "[equation]\ninitial = 1\n" + faces(all="value = 0"), [20, 20],
+                          f"--solver.method={method}")
+    assert results["iterations"] <= 64 and (u == 0).all()

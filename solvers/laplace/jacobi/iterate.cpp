@@ -57,6 +57,10 @@ Iterate::Iterate(const Context& context, const System& system, const Options& op
     copy_nodes(context, u.owned(), deeper.owned());
     u = std::move(deeper);
   }
+  if (options.stop == Stop::kError) {
+    fill_halo(context, system.grid, u);
+    zero_if_unloaded(system, measure_load(context, stencil_, rhs_, u), u);
+  }
   // No sweep writes a fixed value, so both arrays start with them all.
   spare_ = allocate(context, u.layout(), halo);
   sweeper_.exchange().run(u);

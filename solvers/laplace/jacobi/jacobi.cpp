@@ -85,15 +85,6 @@ class JacobiRun {
   Ending ending_;
 };
 
-Point largest_box(const Layout& layout) {
-  Point shape{};
-  for (int a = 0; a < kAxes; ++a) {
-    const AxisSplit& axis = layout.axis(a);
-    for (int part = 0; part < axis.parts(); ++part) shape[a] = std::max(shape[a], axis.count(part));
-  }
-  return shape;
-}
-
 }  // namespace
 
 Index jacobi_depth(const NodeGrid& grid, const Options& options) {
@@ -118,17 +109,14 @@ Ending solve_by_jacobi(const Context& context, const System& system, Array<doubl
 Index jacobi_memory_bytes(const NodeGrid& grid, const std::array<double, kAxes>& spacing, double distinct,
                           const Options& options) {
   constexpr Index kEntryBytes = sizeof(double);
-  const Point shape = largest_box(grid.layout);
-  const Point halo = grid.halo(jacobi_depth(grid, options));
-  Point sent = shape;
-  for (int a = 0; a < grid.dimensions; ++a) {
-    sent[a] += halo[a] * std::min(grid.layout.axis(a).parts() - (grid.periodic[a] ? 0 : 1), 2);
-  }
-  const Index spare = Storage::of(shape, halo, kEntryBytes).size;
-  const Index messages = grid.layout.ranks_needed() > 1 ? 2 * (product(sent) - product(shape)) : 0;
+  const Point shape = grid.largest_box();
+  const Index depth = jacobi_depth(grid, options);
+  const Index spare = Storage::of(shape, grid.halo(depth), kEntryBytes).size;
+  const Index messages = grid.exchanged_nodes(depth);
+  const Index covered = product(shape) + messages / 2;
   const Index way_back = options.stop == Stop::kChange ? product(shape) : 0;
-  const auto diagonals = static_cast<Index>(distinct * static_cast<double>(product(sent)));
-  const Index row_pointers = (grid.dimensions + 3) * sent[1] * sent[2];
+  const auto diagonals = static_cast<Index>(distinct * static_cast<double>(covered));
+  const Index row_pointers = (grid.dimensions + 3) * covered / std::max<Index>(shape[0], 1);
   return (spare + messages + way_back + diagonals + row_pointers) * kEntryBytes +
          (options.stop == Stop::kError ? Multigrid::memory_bytes(grid, spacing, distinct) : 0);
 }

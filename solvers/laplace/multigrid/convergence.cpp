@@ -6,14 +6,6 @@
 namespace halotile::laplace {
 namespace {
 
-template <class Visit>
-void for_each_unknown(const System& system, Array<double>& u, const Visit& visit) {
-  const View<double> values = u.owned();
-  for_each_point(u.box(), [&](const Point& node) {
-    if (system.unknown[node] != 0) visit(values[node]);
-  });
-}
-
 Load load_of(const Engine& engine, Array<double>& u) {
   fill_halo(engine.context(), engine.system().grid, u);
   return measure_load(engine.context(), engine.stencil(), engine.system().rhs, u);
@@ -22,8 +14,7 @@ Load load_of(const Engine& engine, Array<double>& u) {
 }  // namespace
 
 Convergence::Convergence(Engine& engine, Array<double>& u) : engine_(&engine), u_(&u), load_(load_of(engine, u)) {
-  // No relative measure could tell when an iteration has come near enough to zero.
-  if (load_.norm == 0) for_each_unknown(engine.system(), u, [](double& value) { value = 0; });
+  zero_if_unloaded(engine.system(), load_, u);
   norm_ = load_.norm;
   recompute_residual();
   engine.method().restart();
@@ -90,12 +81,13 @@ double solve_for_error(Engine& engine, Array<double>& u) {
   values = extremes_over_ranks(engine.context(), {&values, 1});
 
   Array<double> error(engine.context(), u.layout(), engine.system().grid.halo(1));
-  double size = 0;
+  double size = std::numeric_limits<double>::infinity();
   ConjugateGradients& method = engine.method();
   method.restart();
   ErrorEstimate estimate;
-  for (double norm = method.set_residual(u, load.norm); norm > 0 && !estimate.stalled();
-       norm = method.update_residual()) {
+  double norm = method.set_residual(u, load.norm);
+  if (norm == 0) return 0;
+  for (; norm > 0 && !estimate.stalled(); norm = method.update_residual()) {
     const auto step = method.step(error);
     if (!step && engine.widen()) return solve_for_error(engine, u);
     if (!step) break;
@@ -103,7 +95,8 @@ double solve_for_error(Engine& engine, Array<double>& u) {
     size = step->values.size() + estimate.error();
     if (estimate.error() <= 0.1 * size) break;
   }
-  return size > 0 ? size / error_scale(values, size) : 0;
+  if (norm == 0) size -= estimate.error();  // the last step was exact
+  return size / error_scale(values, load.fixed, size);
 }
 
 }  // namespace halotile::laplace

@@ -19,7 +19,9 @@ class Convergence {
 
   // NaN before the first iteration.
   [[nodiscard]] double change() const { return change_; }
-  [[nodiscard]] double relative_error() const { return error_ == 0 ? 0 : error_ / error_scale(values_, error_); }
+  [[nodiscard]] double relative_error() const {
+    return error_ == 0 ? 0 : error_ / error_scale(values_, load_.fixed, error_);
+  }
   /// As the iteration tracks it, but recomputed from u if it is at most `verify_below`.
   [[nodiscard]] double relative_residual(double verify_below);
 

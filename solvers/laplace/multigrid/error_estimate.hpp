@@ -5,14 +5,17 @@
 #include <limits>
 #include <vector>
 
+#include "solvers/laplace/iteration.hpp"
 #include "solvers/laplace/operator/apply.hpp"
 
 namespace halotile::laplace {
 
-/// What an error is measured against: the range of u or, where u is constant but for that error, its size.
-[[nodiscard]] inline double error_scale(const Extremes& values, double error) {
+/// What an error is measured against: the range of u or, where u is constant but for a tiny error, its size.
+/// `values` includes the `fixed` ones.
+[[nodiscard]] inline double error_scale(const Extremes& values, const Extremes& fixed, double error) {
   const double range = values.high - values.low;
-  return range > 3 * error ? range : values.size();
+  const bool constant = !(fixed.high > fixed.low) && range <= 3 * error && error <= kRoundingAllowance * values.size();
+  return constant || range == 0 ? values.size() : range;
 }
 
 /// Estimates the largest error from the sizes of the steps: those to come add up like a geometric series.

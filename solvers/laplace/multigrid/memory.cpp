@@ -7,50 +7,22 @@
 namespace halotile::laplace {
 namespace {
 
-Point largest_box(const Layout& layout) {
-  Point shape{};
-  for (int a = 0; a < kAxes; ++a) {
-    for (int part = 0; part < layout.axis(a).parts(); ++part) shape[a] = std::max(shape[a], layout.axis(a).count(part));
-  }
-  return shape;
+Index array_bytes(const NodeGrid& grid, Index depth, Index entry_bytes) {
+  return Storage::of(grid.largest_box(), grid.halo(depth), entry_bytes).size * entry_bytes;
 }
 
-// One level's arrays, with a halo of some depth, and the tables of its stencil.
-class Footprints {
- public:
-  Footprints(const NodeGrid& grid, Index depth)
-      : grid_(&grid), shape_(largest_box(grid.layout)), halo_(grid.halo(depth)) {}
-
-  [[nodiscard]] Index array(Index entry_bytes) const {
-    return Storage::of(shape_, halo_, entry_bytes).size * entry_bytes;
-  }
-
-  [[nodiscard]] Index exchange(Index entry_bytes) const {
-    Point reached = shape_;
-    for (int a = 0; a < kAxes; ++a) {
-      const int parts = grid_->layout.axis(a).parts();
-      if (parts > 1) reached[a] += halo_[a] * (parts > 2 || grid_->periodic[a] ? 2 : 1);
-    }
-    return 2 * (product(reached) - product(shape_)) * entry_bytes;
-  }
-
-  [[nodiscard]] Index row_pointers() const {
-    const Index bytes_a_row = (grid_->dimensions + 1) * Index{sizeof(void*)} + Index{sizeof(std::int32_t)};
-    return (shape_[1] + 2 * halo_[1]) * (shape_[2] + 2 * halo_[2]) * bytes_a_row;
-  }
-
- private:
-  const NodeGrid* grid_;
-  Point shape_;
-  Point halo_;
-};
+// Of a stencil's tables, and of its list of groups.
+Index row_pointer_bytes(const NodeGrid& grid, Index depth) {
+  const Point rows = grow(Box::of_shape(grid.largest_box()), grid.halo(depth)).shape();
+  return rows[1] * rows[2] * ((grid.dimensions + 2) * Index{sizeof(void*)} + Index{sizeof(std::int32_t)});
+}
 
 }  // namespace
 
 Index Multigrid::graph_bytes(const NodeGrid& grid) {
   // The middle of what scans and random grains take; specks of single cells take up to three times as much.
   constexpr Index kBytesANode = 35;
-  return kBytesANode * product(largest_box(grid.layout));
+  return kBytesANode * product(grid.largest_box());
 }
 
 Index Multigrid::memory_bytes(const NodeGrid& grid, const std::array<double, kAxes>& spacing, double distinct) {
@@ -60,21 +32,21 @@ Index Multigrid::memory_bytes(const NodeGrid& grid, const std::array<double, kAx
   // Rows with a halo along x are stored again.
   const Index copied_links = grid.has_neighbours(0) ? grid.dimensions : 0;
 
-  const Footprints outer(grid, 1);
-  Index bytes = outer.array(kFloat) + outer.exchange(kFloat) + outer.row_pointers() +
-                distinct_rows((1 + copied_links) * outer.array(kDouble));
+  Index bytes = array_bytes(grid, 1, kFloat) + grid.exchanged_nodes(1) * kFloat + row_pointer_bytes(grid, 1) +
+                distinct_rows((1 + copied_links) * array_bytes(grid, 1, kDouble));
+  const Index depth = LatticeLevel<float>::depth_for(kLatticeSweeps);
   NodeGrid level = grid;
   for (Resolution resolution{grid.layout.shape(), spacing}; product(resolution.shape) > 1;
        resolution = resolution.coarser()) {
-    const Footprints smoother(level, LatticeLevel<float>::depth_for(kLatticeSweeps));
-    bytes += 3 * smoother.array(kFloat) + smoother.exchange(kFloat) + smoother.row_pointers() +
-             distinct_rows((grid.dimensions + 1) * smoother.array(kFloat));
+    const Index array = array_bytes(level, depth, kFloat);
+    bytes += 3 * array + level.exchanged_nodes(depth) * kFloat + row_pointer_bytes(level, depth) +
+             distinct_rows((grid.dimensions + 1) * array);
     level = settled(Blocking(level, resolution.factor()).coarse, product(resolution.coarser().shape), kNodeGranule);
   }
   // Where the shapes in a problem are only a few coarse cells wide, the levels are graphs.
   constexpr Index kBytesAGraphNode = 100;
   const Index graph_nodes =
-      std::min<Index>(product(largest_box(grid.layout)) >> grid.dimensions, grid.dimensions == 2 ? 8000 : 30000);
+      std::min<Index>(product(grid.largest_box()) >> grid.dimensions, grid.dimensions == 2 ? 8000 : 30000);
   return bytes + (distinct > 0 ? kBytesAGraphNode * graph_nodes : 0);
 }
 

@@ -29,6 +29,24 @@ Point NodeGrid::halo(Index depth) const {
   return halo;
 }
 
+Point NodeGrid::largest_box() const {
+  Point shape{};
+  for (int a = 0; a < kAxes; ++a) {
+    for (int part = 0; part < layout.axis(a).parts(); ++part) shape[a] = std::max(shape[a], layout.axis(a).count(part));
+  }
+  return shape;
+}
+
+Index NodeGrid::exchanged_nodes(Index depth) const {
+  const Point shape = largest_box();
+  Point reached = shape;
+  for (int a = 0; a < kAxes; ++a) {
+    const int parts = layout.axis(a).parts();
+    if (parts > 1) reached[a] += depth * (parts > 2 || periodic[a] ? 2 : 1);
+  }
+  return 2 * (product(reached) - product(shape));
+}
+
 Layout node_layout(const Point& nodes, const ProcessGrid& grid, const Point& granule) {
   std::array<AxisSplit, kAxes> axes;
   for (int a = 0; a < kAxes; ++a) axes[a] = split_nodes(nodes[a], grid[a], granule[a]);

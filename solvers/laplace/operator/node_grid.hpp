@@ -17,6 +17,11 @@ struct NodeGrid {
   [[nodiscard]] bool has_neighbours(int axis) const { return periodic[axis] || layout.axis(axis).parts() > 1; }
   /// `depth` along axes that have neighbours, and one layer of zeros along the grid's other axes.
   [[nodiscard]] Point halo(Index depth) const;
+
+  // For plans: of the rank that has most.
+  [[nodiscard]] Point largest_box() const;
+  /// The nodes that an exchange of such a halo sends and receives.
+  [[nodiscard]] Index exchanged_nodes(Index depth) const;
 };
 
 /// Ranks' boxes are cut between chunks along x, and at even indices along y and z, where coarse levels are too.

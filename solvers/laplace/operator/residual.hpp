@@ -17,6 +17,19 @@ struct Load {
 [[nodiscard]] Load measure_load(const Context& context, const Stencil<double>& stencil, const RowTable<double>& rhs,
                                 const Array<double>& u);
 
+template <class Visit>
+void for_each_unknown(const System& system, Array<double>& u, const Visit& visit) {
+  const View<double> values = u.owned();
+  for_each_point(u.box(), [&](const Point& node) {
+    if (system.unknown[node] != 0) visit(values[node]);
+  });
+}
+
+/// Without a load the solution is zero, which this sets: no relative error could tell when an iteration is near it.
+inline void zero_if_unloaded(const System& system, const Load& load, Array<double>& u) {
+  if (load.norm == 0) for_each_unknown(system, u, [](double& value) { value = 0; });
+}
+
 /// Collective. Of all that the ranks pass.
 [[nodiscard]] Extremes extremes_over_ranks(const Context& context, std::span<const Extremes> own);
 
