@@ -108,13 +108,14 @@ Interval conductivity_range(const Scene& scene, const RowTable<double>& conducti
   const Box cells = intersect(scene.owned, Box::of_shape(scene.mesh.cells()));
   const auto key = [&](Index y, Index z, RowKey& list) { list.push_back(conductivity.row(y, z)); };
   const RowLists<Interval> ranges(scene.context, cells, key, [&](Index y, Index z, std::vector<Interval>& list) {
-    const auto k = row_of(conductivity, y, z).span(cells[0]);
+    const double* k = conductivity.row(y, z);
+    const Index count = cells[0].size();
     double low = k[0];
     double high = k[0];
 #pragma omp simd reduction(min : low) reduction(max : high)
-    for (const double value : k) {
-      low = value < low ? value : low;
-      high = value > high ? value : high;
+    for (Index i = 0; i < count; ++i) {
+      low = k[i] < low ? k[i] : low;
+      high = k[i] > high ? k[i] : high;
     }
     list.push_back({low, high});
   });
