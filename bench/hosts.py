@@ -89,10 +89,10 @@ def results_agree(cluster: Cluster) -> bool:
 
 
 def show_deep_halos(cluster: Cluster, megabits: int) -> None:
-    times = {depth: seconds(cluster.fastest(megabits, jacobi(600, 4000), f"--parallel.halo_depth={depth}"))
+    times = {depth: seconds(cluster.fastest(megabits, jacobi(600, 640), f"--parallel.halo_depth={depth}"))
              for depth in (1, 4, 16, 64)}
-    print_table(f"Deep halos: 4000 Jacobi sweeps of 600^2 at {megabits} Mbit/s", ["depth", "seconds", "gain"],
-                [[str(depth), f"{time:.2f}", f"{times[1] / time:.2f}"] for depth, time in times.items()])
+    print_table(f"Deep halos: 640 Jacobi sweeps of 600^2 at {megabits} Mbit/s", ["depth", "seconds", "gain"],
+                [[str(depth), f"{time:.3f}", f"{times[1] / time:.2f}"] for depth, time in times.items()])
 
 
 def show_overlap(cluster: Cluster, megabits: int) -> None:
@@ -117,7 +117,7 @@ def show_layers(cluster: Cluster, megabits: int) -> None:
         plan = cluster.halotile([], "plan", job, "--ranks", "4", "--threads", "1", *options)
         free, limited = cluster.fastest(None, job, *options), cluster.fastest(megabits, job, *options)
         rows.append([str(layers), *(f"{summary['sent_bytes'] / 1e6:.1f}" for summary in (plan, limited)),
-                     *(f"{seconds(summary):.2f}" for summary in (plan, free, limited))])
+                     *(f"{time:.2f}" for time in (plan["predicted_seconds"], seconds(free), seconds(limited)))])
     print_table("Layers, and the plan: a 1500 x 1500 x 8000 product",
                 ["layers", "MB planned", "MB sent", "planned, s", "on free links, s", f"at {megabits} Mbit/s, s"], rows)
 
