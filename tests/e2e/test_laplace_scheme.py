@@ -202,3 +202,12 @@ def test_without_a_load_the_solution_is_zero_at_once(halotile, method):
     results, u, _ = solve(halotile, "[equation]\ninitial = 1\n" + faces(all="value = 0"), [20, 20],
                           f"--solver.method={method}")
     assert results["iterations"] <= 64 and (u == 0).all()
+
+
+def test_a_cell_field_has_no_discretisation_error_to_hide_a_net_source(halotile):
+    noise = np.random.default_rng(1).standard_normal((30, 30))
+    job = "[job]\nkind = laplace\n[field.q]\nfile = q.npy\n[equation]\nsource = q\n"
+    np.save(halotile.folder / "q.npy", (noise - noise.mean()).astype(np.float32))
+    assert abs(halotile.run(job, "--no-output").results["removed_source"]) < 1e-7
+    np.save(halotile.folder / "q.npy", noise - noise.mean() + 0.01)
+    assert "must sum to zero" in halotile.run(job, "--no-output", code=2).error

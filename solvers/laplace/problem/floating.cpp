@@ -12,9 +12,9 @@ namespace {
 
 using Segment = FloatingPieces::Segment;
 
-// As fractions of the sum of the sources' sizes: a net source below the first is rounding, and one above the second
-// is a mistake however rough the source is.
-constexpr double kRoundingNet = 1e-12;
+// As fractions of the sum of the sources' sizes: a net source below the first is rounding (fields may be float32), and
+// one above the second is a mistake however rough the source is.
+constexpr double kRoundingNet = 1e-6;
 constexpr double kLargestNet = 0.2;
 
 std::vector<double> piece_shares(const Context& context, const Materials& materials, const FloatingPieces& pieces) {
@@ -74,6 +74,15 @@ std::vector<double> quadrature_errors(const Scene& scene, const Materials& mater
   });
 }
 
+// Whether all that goes into the sources is given cell by cell, so that the nodes sum them without error.
+bool summed_exactly(const Model& model) {
+  const auto by_cells = [&](const std::optional<Function>& function) {
+    return !function || function->is_constant() || model.mesh.reads_cells(*function);
+  };
+  return std::ranges::all_of(
+      model.rules, [&](const Rule& rule) { return !rule.box && by_cells(rule.where) && by_cells(rule.drive); });
+}
+
 void check_net_sources(const Scene& scene, const Materials& materials, const FloatingPieces& pieces,
                        const RowTable<double>& rhs, std::span<const double> nets, double unit) {
   const std::vector<double> sizes = pieces.sum(scene.context, [&](const Segment& s) {
@@ -83,7 +92,8 @@ void check_net_sources(const Scene& scene, const Materials& materials, const Flo
   for (Index p = 0; p < pieces.size(); ++p) beyond_rounding |= std::abs(nets[p]) > kRoundingNet * sizes[p];
   if (!scene.context.any(beyond_rounding)) return;
 
-  const std::vector<double> errors = quadrature_errors(scene, materials, pieces, rhs);
+  const std::vector<double> errors =
+      summed_exactly(scene.model) ? std::vector<double>(nets.size()) : quadrature_errors(scene, materials, pieces, rhs);
   scene.context.collectively([&] {
     for (Index p = 0; p < pieces.size(); ++p) {
       const double explained = std::min(errors[p] + kRoundingNet * sizes[p], kLargestNet * sizes[p]);
