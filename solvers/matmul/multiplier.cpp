@@ -215,7 +215,7 @@ struct Multiplier::State {
       report.check_seconds += timer.seconds();
     }
     const Index sent_before = profile.sent_bytes();
-    if (approach.has_terms) {
+    if (approach.has_terms && operands.c.layout.rows() > 0 && operands.c.layout.columns() > 0) {
       engine.run(operands, approach.method);
     } else {
       scale({&context, &machine, context.threads()}, local_view(operands.c), operands.beta);

@@ -144,7 +144,7 @@ SelfCheck<T>::SelfCheck(const Context& context, const Operands<T>& operands, con
 
   const auto real = [](Index count) { return static_cast<double>(count); };
   const double by_norm = real(k) * rounding.largest_term * (kAddsSquares<T> ? std::sqrt(real(n)) : real(n));
-  const double largest = std::numeric_limits<RealOf<T>>::max() / 4;
+  const double largest = static_cast<double>(std::numeric_limits<RealOf<T>>::max()) / 4;
   for (Index i = 0; i < m; ++i) {
     expected_.values[i] =
         static_cast<Wide>(operands.alpha) * expected_.values[i] + static_cast<Wide>(operands.beta) * found_.values[i];

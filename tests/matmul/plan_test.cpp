@@ -29,8 +29,8 @@ Measured measure(const Context& context, Problem problem, const Options& options
   Array<T> b = problem.b_is_a ? Array<T>() : Array<T>(context, plan.b);
   Array<T> c(context, plan.c);
   for (Array<T>* operand : {&a, &b}) std::fill_n(operand->data(), operand->box().volume(), T{1});
-  const Report report = multiplier.multiply(
-      Product<T>{a.cref(), b.cref(), c.ref(), T{1}, T(problem.reads_c), problem.op_a, problem.op_b, problem.b_is_a});
+  const Report report = multiplier.multiply(Product<T>{
+      a.cref(), b.cref(), c.ref(), T{1}, static_cast<T>(problem.reads_c), problem.op_a, problem.op_b, problem.b_is_a});
   CHECK((report.algorithm == plan.choice.algorithm && report.grid == plan.choice.grid));
   CHECK(report.check.value_or(Check{}).passed());
   return {plan.choice, static_cast<double>(context.max(memory_use().peak_bytes - before)),

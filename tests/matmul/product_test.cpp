@@ -55,10 +55,10 @@ T random_scalar(Random& random) {
 
 template <class T>
 void require_right(const Context& context, Multiplier& multiplier, const Trial<T>& trial, Random* scramble = nullptr) {
-  const auto [c, report] = trial.run(context, multiplier, scramble);
-  INFO(describe(trial.problem, report));
-  REQUIRE((context.rank() != 0 || trial.wrong_entries(c) == 0));
-  REQUIRE(report.check.value_or(Check{}).passed());
+  const auto outcome = trial.run(context, multiplier, scramble);
+  INFO(describe(trial.problem, outcome.report));
+  REQUIRE((context.rank() != 0 || trial.wrong_entries(outcome.c) == 0));
+  REQUIRE(outcome.report.check.value_or(Check{}).passed());
 }
 
 TEST_CASE_TEMPLATE("seeded products are right", T, float, double, std::complex<float>, std::complex<double>,
@@ -97,6 +97,19 @@ TEST_CASE("a 3 x 3 product is right with every algorithm") {
   for (const Algorithm algorithm : kEveryAlgorithm) {
     Multiplier multiplier(context, {.algorithm = algorithm, .check = true});
     require_right(context, multiplier, Trial<double>(random, {3, 3, 3}));
+  }
+}
+
+TEST_CASE("an empty product in any layout sends nothing") {
+  const Context context(MPI_COMM_WORLD, {.threads = 1});
+  Random random(4);
+  for (const Algorithm algorithm : kEveryAlgorithm) {
+    Multiplier multiplier(context, {.algorithm = algorithm});
+    for (const Problem& problem : {Problem{40, 0, 30}, Problem{0, 40, 30}, Problem{40, 30, 0}}) {
+      const Trial<double> trial(random, problem);
+      const auto outcome = trial.run(context, multiplier, &random);
+      CHECK((outcome.report.sent_bytes == 0 && trial.wrong_entries(outcome.c) == 0));
+    }
   }
 }
 

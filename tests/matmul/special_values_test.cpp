@@ -63,11 +63,12 @@ TEST_CASE("integers are exact at the edge of each arithmetic") {
                                                                  {(1 << 28) - 1, 1 << 28},
                                                                  {1, most},
                                                                  {most / 3, 3}}) {
-    CAPTURE(a);
+    const Index largest = a;
+    CAPTURE(largest);
     Trial<std::int64_t> trial(random, {33, 34, 128});
     // Signs by quadrant make both Strassen's sums and its differences as large as they can be.
     for_each_point(Box::of({0, 128}, {0, 33}),
-                   [&, a = a](Point p) { trial.a(p[1], p[0]) = p[1] < 16 && p[0] < 64 ? -a : a; });
+                   [&](Point p) { trial.a(p[1], p[0]) = p[1] < 16 && p[0] < 64 ? -largest : largest; });
     std::ranges::fill(trial.b.entries, -b);
     CHECK((trial.run(context, multiplier).c.entries == trial.expected().entries));
   }

@@ -25,7 +25,7 @@ Whole<T> random_whole(Random& random, Index rows, Index columns, bool transposed
     if constexpr (std::is_integral_v<T>) {
       entry = random.between(-largest, largest);
     } else if constexpr (kIsComplex<T>) {
-      entry = T(Reference{random.real(-1, 1), random.real(-1, 1)});
+      entry = static_cast<T>(Reference{random.real(-1, 1), random.real(-1, 1)});
     } else {
       entry = static_cast<T>(random.real(-1, 1));
     }
@@ -74,7 +74,7 @@ template <class T>
 Share<T>::Share(const Context& context, const Whole<T>& whole, const Layout& layout, bool by_rows, Index gap) {
   const Point shape = layout.local_shape(context.rank());
   const Index leading = std::max<Index>(shape[by_rows ? 0 : 1] + gap, 1);
-  storage_.assign(leading * shape[by_rows ? 1 : 0], T(kGapValue));
+  storage_.assign(leading * shape[by_rows ? 1 : 0], static_cast<T>(kGapValue));
   ref_ = by_rows ? ArrayRef<T>::row_major(context, layout, storage_.data(), leading)
                  : ArrayRef<T>::column_major(context, layout, storage_.data(), leading);
   const View<T> own = ref_.owned();
@@ -104,7 +104,7 @@ bool Share<T>::is_unchanged() const {
 
 template <class T>
 bool Share<T>::gaps_are_unchanged() const {
-  return std::ranges::count(storage_, T(kGapValue)) >= std::ssize(storage_) - ref_.owned().box.volume();
+  return std::ranges::count(storage_, static_cast<T>(kGapValue)) >= std::ssize(storage_) - ref_.owned().box.volume();
 }
 
 template <class T>
@@ -167,8 +167,9 @@ Whole<T> Trial<T>::expected() const {
   }
   Whole<T> result{m, n};
   for (std::size_t i = 0; i < sums.size(); ++i) {
-    result.entries[i] = static_cast<T>((alpha == T{} ? Wide{} : Wide(alpha) * sums[i]) +
-                                       (beta == T{} ? Wide{} : Wide(beta) * Wide(c.entries[i])));
+    result.entries[i] =
+        static_cast<T>((alpha == T{} ? Wide{} : static_cast<Wide>(alpha) * sums[i]) +
+                       (beta == T{} ? Wide{} : static_cast<Wide>(beta) * static_cast<Wide>(c.entries[i])));
   }
   return result;
 }

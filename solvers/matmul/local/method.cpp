@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace halotile::matmul {
 namespace {
@@ -29,7 +30,8 @@ Method in_pieces(std::uint64_t largest_a, std::uint64_t largest_b) {
 }  // namespace
 
 Method exact_method(std::uint64_t largest_a, std::uint64_t largest_b, bool strassen) {
-  const auto [smaller, larger] = std::minmax(largest_a, largest_b);
+  const std::uint64_t smaller = std::min(largest_a, largest_b);
+  const std::uint64_t larger = std::max(largest_a, largest_b);
   constexpr std::uint64_t kLargestNarrow = std::numeric_limits<std::int16_t>::max();
   const auto narrow_depth = static_cast<Index>(std::numeric_limits<std::int32_t>::max() / (smaller * larger));
   const bool narrow = larger <= kLargestNarrow && narrow_depth >= Index{1} << kLeastDepthBits;

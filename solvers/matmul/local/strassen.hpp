@@ -52,7 +52,8 @@ std::vector<Target<T>> target_quadrants(std::span<const Target<T>> wholes, const
   for (const auto& [block, weight] : wholes) {
     for (int q = 0; q < 4; ++q) {
       if (signs[q] == 0) continue;
-      targets.push_back({block.block(q / 2 * rows, q % 2 * columns, rows, columns), times(weight, T(signs[q]))});
+      targets.push_back(
+          {block.block(q / 2 * rows, q % 2 * columns, rows, columns), times(weight, static_cast<T>(signs[q]))});
     }
   }
   return targets;

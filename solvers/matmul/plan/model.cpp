@@ -79,7 +79,8 @@ double messages(const Strategy& strategy, int ranks) {
 
 double shifted_entries(const Model& model, const Strategy& strategy, bool with_skew) {
   const auto [rows, columns, layers] = strategy.grid;
-  const auto share = [&](int ring) { return with_skew && rows > 1 && columns > 1 ? 1 : remote(ring); };
+  const bool skews = with_skew && rows > 1 && columns > 1;
+  const auto share = [&](int ring) { return skews ? 1 : remote(ring); };
   return real(strategy.block.k) * (real(strategy.block.m) * share(columns) +
                                    real(model.shipped_extent(strategy, kB, strategy.block.n)) * share(rows));
 }

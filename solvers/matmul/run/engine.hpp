@@ -37,7 +37,7 @@ class Engine {
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Strategy& strategy() const { return blueprint_.strategy; }
 
-  /// Collective. For operands in the layouts that the blueprint was made for.
+  /// Collective. For operands in the layouts that the blueprint was made for, none of them empty.
   template <class T>
   void run(const Operands<T>& operands, const Method& method);
 
