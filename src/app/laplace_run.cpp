@@ -222,7 +222,7 @@ class LaplaceRun {
   [[nodiscard]] std::string why_unfinished() const {
     if (report_.outcome == laplace::Outcome::kMaxIterations) return "solver.max_iterations was reached";
     if (report_.outcome == laplace::Outcome::kStagnated) {
-      return fmt::format("the {} stagnated above solver.tolerance", measure_name());
+      return fmt::format("the {} stagnated (raise solver.tolerance, or take a large offset out of u)", measure_name());
     }
     return run_.context.any(out_of_time()) ? "solver.time_limit was reached" : "a signal stopped the run";
   }

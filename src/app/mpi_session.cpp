@@ -42,6 +42,8 @@ MpiSession::MpiSession() {
   if (launched_rank() < 0 && std::getenv("SLURM_STEP_ID") == nullptr) {
     // A process on its own needs no daemon and no network; looking for them takes Open MPI 0.3 s.
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    // Such processes would all share one session folder, which the first to end removes under the others.
+    setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     setenv("OMPI_MCA_pml", "ob1", 0);
   }
   int provided = 0;

@@ -30,7 +30,7 @@ Json object_of(const Details& details) {
 }
 
 /// So that `iterations` is written 12, not 12.0.
-bool is_count(double value) { return value > 0 && value < 0x1p53 && value == std::floor(value); }
+bool is_count(double value) { return std::abs(value) < 0x1p53 && value == std::floor(value); }
 
 /// Doubles keep all their digits, and become null where they are not finite. A path need not be UTF-8.
 std::string dump(const Json& object) { return object.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }

@@ -141,3 +141,11 @@ def test_oversubscribed_cores_get_one_line_with_the_remedy(halotile):
 def test_an_override_of_a_constant_that_nothing_uses_gets_a_hint(halotile):
     hints = halotile.run(ROD, "--no-output", "--constants.kk=2", "--constants.K=2").stderr
     assert "--constants.kk changes nothing" in hints and "--constants.k " not in hints
+
+
+def test_lone_runs_share_no_session_folder(halotile):
+    """One that ended would remove it under another that was starting."""
+    (halotile.folder / "tmp").mkdir()
+    before = (halotile.folder / "tmp").stat().st_mtime_ns
+    halotile.run(ROD, "--no-output", env={"OMPI_MCA_orte_tmpdir_base": str(halotile.folder / "tmp")})
+    assert (halotile.folder / "tmp").stat().st_mtime_ns == before
