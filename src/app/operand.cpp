@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <limits>
 #include <numeric>
 
 #include "io/job/row_evaluator.hpp"
@@ -131,6 +132,37 @@ bool needs_double(io::NumberType type) {
   return type.bytes > (type.kind == Kind::kComplex ? 8 : 4);
 }
 
+std::string chosen_type(const io::Job& job, const std::vector<const Operand*>& operands) {
+  const auto& work = std::get<io::MatmulJob>(job.work);
+  const auto complex =
+      std::ranges::find_if(operands, [](const Operand* operand) { return operand->type().kind == Kind::kComplex; });
+  if (work.type != "auto") {
+    if (complex != operands.end() && !work.type.starts_with("complex")) {
+      io::refuse(job.document.origin("product", "type"),
+                 fmt::format("{} cannot hold the complex entries of {}; take complex64, complex128 or auto", work.type,
+                             (*complex)->origin()));
+    }
+    return work.type;
+  }
+  if (std::ranges::all_of(operands, [](const Operand* operand) { return operand->type().is_integer(); })) {
+    return std::floor(work.alpha) == work.alpha && std::floor(work.beta) == work.beta ? "int64" : "float64";
+  }
+  const bool wide = std::ranges::any_of(operands, [](const Operand* operand) { return needs_double(operand->type()); });
+  if (complex != operands.end()) return wide ? "complex128" : "complex64";
+  return wide ? "float64" : "float32";
+}
+
+void require_scalar(const std::string& type, double scalar, const std::string& origin) {
+  if (type == "int64" && !is_exact_integer(scalar)) {
+    io::refuse(origin, fmt::format("type int64 needs a whole number within 2^53, but this is {}", scalar));
+  }
+  using Single = std::numeric_limits<float>;
+  const bool fits = scalar == 0 || (std::abs(scalar) >= Single::min() && std::abs(scalar) <= Single::max());
+  if ((type == "float32" || type == "complex64") && !fits) {
+    io::refuse(origin, fmt::format("{} is outside the range of {}; set product.type to a wider one", scalar, type));
+  }
+}
+
 }  // namespace
 
 Operand::Operand(const Context& context, const io::MatmulJob::Operand& written, int number)
@@ -171,27 +203,10 @@ template void Operand::fill(const ArrayRef<Index>&) const;
 
 std::string product_type(const io::Job& job, const std::vector<const Operand*>& operands) {
   const auto& work = std::get<io::MatmulJob>(job.work);
-  const auto complex =
-      std::ranges::find_if(operands, [](const Operand* operand) { return operand->type().kind == Kind::kComplex; });
-  if (work.type != "auto") {
-    if (complex != operands.end() && !work.type.starts_with("complex")) {
-      io::refuse(job.document.origin("product", "type"),
-                 fmt::format("{} cannot hold the complex entries of {}; take complex64, complex128 or auto", work.type,
-                             (*complex)->origin()));
-    }
-    for (const auto& [key, scalar] : {std::pair{"alpha", work.alpha}, std::pair{"beta", work.beta}}) {
-      if (work.type != "int64" || is_exact_integer(scalar)) continue;
-      io::refuse(job.document.origin("product", key),
-                 fmt::format("type int64 needs a whole number within 2^53, but this is {}", scalar));
-    }
-    return work.type;
-  }
-  if (std::ranges::all_of(operands, [](const Operand* operand) { return operand->type().is_integer(); })) {
-    return is_exact_integer(work.alpha) && is_exact_integer(work.beta) ? "int64" : "float64";
-  }
-  const bool wide = std::ranges::any_of(operands, [](const Operand* operand) { return needs_double(operand->type()); });
-  if (complex != operands.end()) return wide ? "complex128" : "complex64";
-  return wide ? "float64" : "float32";
+  std::string type = chosen_type(job, operands);
+  require_scalar(type, work.alpha, job.document.origin("product", "alpha"));
+  require_scalar(type, work.beta, job.document.origin("product", "beta"));
+  return type;
 }
 
 }  // namespace halotile::app

@@ -56,6 +56,12 @@ def test_auto_promotes_as_numpy_does(halotile, a_type, b_type, alpha, promoted):
     assert np.array_equal(c, alpha * (a.astype(complex) @ b.astype(complex)))
 
 
+@pytest.mark.parametrize("stored, alpha", [("int8", "2^60"), ("float32", "1e40"), ("complex64", "1e-50")])
+def test_a_scalar_that_the_promoted_type_cannot_hold_is_refused(halotile, stored, alpha):
+    save_operands(halotile, stored, stored)
+    assert "--product.alpha: " in halotile.run(FROM_FILES, f"--product.alpha={alpha}", code=2).error
+
+
 def test_random_values_depend_on_operand_seed_and_place_alone(halotile):
     halotile.run(GENERATED)
     first = matrices(halotile)
