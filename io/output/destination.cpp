@@ -57,17 +57,21 @@ FileNames::FileNames(const fs::path& output) : output_(follow_links(output)) {
   if (!output_.has_filename() || fs::is_directory(output_)) refuse("it is a folder");
   if (fs::exists(output_) && !fs::is_regular_file(output_)) refuse("it is not a regular file");
   if (!fs::is_directory(folder_of(output_))) refuse("there is no folder " + folder_of(output_).string());
-  if (output_ == (*this)[Role::kXdmf] || output_ == (*this)[Role::kFigure]) {
+  if (output_.extension() == ".xmf" || output_.extension() == ".svg") {
     refuse("the output is an HDF5 file, and this is the name of a file that goes beside it");
   }
 }
 
+fs::path FileNames::base() const {
+  return output_.extension() == ".h5" ? fs::path(output_).replace_extension() : output_;
+}
+
 fs::path FileNames::operator[](Role role) const {
-  return role == Role::kOutput ? output_ : fs::path(output_).replace_extension(kSuffixes[static_cast<int>(role)]);
+  return role == Role::kOutput ? output_ : base() += kSuffixes[static_cast<int>(role)];
 }
 
 Destination::Destination(const OutputOptions& options)
-    : options_(options), names_(options.file), staging_(names_[Role::kOutput]) {
+    : options_(options), names_(options.file), staging_(names_[Role::kOutput], names_.base().filename()) {
   for (const Role role : roles_of(options)) {
     if (const std::string why = objection(role); !why.empty()) throw InputError(names_[role].string() + " " + why);
   }

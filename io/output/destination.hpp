@@ -19,6 +19,8 @@ class FileNames {
  public:
   explicit FileNames(const std::filesystem::path& output);
 
+  /// NAME. Only ".h5" is taken off, so that outputs such as "r.1e-3" and "r.2e-3" share nothing.
+  [[nodiscard]] std::filesystem::path base() const;
   [[nodiscard]] std::filesystem::path operator[](Role role) const;
 
  private:

@@ -32,8 +32,8 @@ bool still_has_name(const File& file, const fs::path& path) {
 
 }  // namespace
 
-Staging::Staging(const fs::path& output)
-    : folder_(fs::absolute(output).parent_path() / ("." + output.stem().string() + ".halotile")),
+Staging::Staging(const fs::path& output, const std::string& name)
+    : folder_(fs::absolute(output).parent_path() / ("." + name + ".halotile")),
       token_(fmt::format("{:08x}", std::random_device()())) {
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
   try {

@@ -12,7 +12,7 @@ namespace halotile::io {
 class Staging {
  public:
   /// Refuses a folder that another run holds, and clears one that no run holds.
-  explicit Staging(const std::filesystem::path& output);
+  Staging(const std::filesystem::path& output, const std::string& name);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
   ~Staging();

@@ -226,3 +226,9 @@ def test_two_jobs_with_one_name_never_mix(halotile):
     second = halotile.run("job.ini", "--constants.level=2", "--output.overwrite=true", code=1)
     assert "another run" in second.error
     assert level_in(halotile.folder / "job.checkpoint.h5") == 1 and "job.h5" not in names(halotile)
+
+
+def test_names_that_differ_only_after_a_dot_share_no_file(halotile):
+    for name in ("r.1", "r.2"):
+        halotile.run(JOB, f"--output.file={name}")
+    assert {"r.1.svg", "r.1.xmf", "r.2.svg", "r.2.xmf"} <= {path.name for path in halotile.folder.iterdir()}
