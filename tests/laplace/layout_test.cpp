@@ -131,6 +131,14 @@ TEST_CASE("random problems have the same bits on one thread and on any process g
   }
 }
 
+TEST_CASE("an insulated box converges from a noisy first guess, and stays there") {
+  const Context context(MPI_COMM_WORLD, {.threads = 1});
+  const RandomProblem random(context, 9006);
+  REQUIRE(random.problem.sections.empty());
+  CHECK(Solver(context, random.problem).solve().converged());
+  CHECK(Solver(context, random.problem, {.stop = Stop::kCount, .max_iterations = 80}).solve().residual < 1e-11);
+}
+
 TEST_CASE("a 3 x 3 grid is right on every process grid, whichever ranks own nothing") {
   const Context context(MPI_COMM_WORLD, {.threads = 1});
   const auto plane = [](double x, double y, double) { return x + 10 * y; };

@@ -22,7 +22,7 @@ Convergence::Convergence(Engine& engine, Array<double>& u) : engine_(&engine), u
 
 void Convergence::recompute_residual() {
   fill_halo(engine_->context(), engine_->system().grid, *u_);
-  norm_ = engine_->method().set_residual(*u_, norm_);
+  true_norm_ = norm_ = engine_->method().set_residual(*u_, norm_);
   residual_ = Residual::kTrue;
   unrefreshed_ = 0;
 }
@@ -31,12 +31,14 @@ void Convergence::catch_up_residual() {
   if (residual_ != Residual::kOneStepBehind) return;
   // Each step leaves rounding errors in the updated residual, which much smaller steps must not build on. But near the
   // precision of u, the true residual is mostly noise, which on strong links would drown the rest.
-  constexpr double kRefreshAfter = 1e-4;
+  constexpr double kStepsShrink = 1e-4;
+  constexpr double kResidualShrinks = 3e-6;
   constexpr double kNegligible = 1e-9;
-  if (change_ <= kRefreshAfter * unrefreshed_ && unrefreshed_ > kNegligible * values_.size())
-    return recompute_residual();
+  const bool may_refresh = unrefreshed_ > kNegligible * values_.size();
+  if (may_refresh && change_ <= kStepsShrink * unrefreshed_) return recompute_residual();
   norm_ = engine_->method().update_residual();
   residual_ = Residual::kUpdated;
+  if (may_refresh && norm_ <= kResidualShrinks * true_norm_) recompute_residual();
 }
 
 void Convergence::iterate() {
@@ -64,7 +66,9 @@ void Convergence::iterate() {
   estimate_.add_step(change_);
   const double rounding = std::numeric_limits<double>::epsilon() * values_.size();
   error_ = std::max(estimate_.error(), rounding);
-  exhausted_ = estimate_.error() <= rounding / 4;
+  // Rounding leaves a floating piece a net source. Once that is all the residual, the steps would grow without end.
+  const bool turned = estimate_.shortest_step() <= 1e4 * rounding && change_ > 3 * estimate_.shortest_step();
+  exhausted_ = turned || estimate_.error() <= rounding / 4;
 }
 
 double Convergence::relative_residual(double verify_below) {

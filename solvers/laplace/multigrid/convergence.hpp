@@ -39,6 +39,7 @@ class Convergence {
   Array<double>* u_;
   Load load_;
   double norm_ = 0;
+  double true_norm_ = 0;  // when it was last true
   Residual residual_ = Residual::kTrue;
   double unrefreshed_ = 0;  // the largest step since the residual was true
   ErrorEstimate estimate_;

@@ -41,6 +41,7 @@ class ErrorEstimate {
     return step * rate / (1 - rate);
   }
 
+  [[nodiscard]] double shortest_step() const { return steps_[shortest_]; }
   /// Whether the steps have long stopped shrinking.
   [[nodiscard]] bool stalled() const { return steps_.size() > shortest_ + kPatience; }
 
