@@ -99,6 +99,7 @@ ArrayFile& ArrayFile::operator=(ArrayFile&& other) noexcept = default;
 ArrayFile::~ArrayFile() = default;
 
 NumberType ArrayFile::type() const { return source_->type(); }
+bool ArrayFile::is_image() const { return source_->is_image(); }
 
 template <class T>
 void ArrayFile::read(const ArrayRef<T>& into) const {

@@ -34,6 +34,7 @@ class ArrayFile {
   /// 2 or 3.
   [[nodiscard]] int dimensions() const { return dimensions_; }
   [[nodiscard]] NumberType type() const;
+  [[nodiscard]] bool is_image() const;
   /// Every file that `read` takes data from: the path, and any that an HDF5 file links to.
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return files_; }
 

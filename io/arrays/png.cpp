@@ -110,6 +110,8 @@ class PngSource final : public DenseSource {
     pixel_bytes_ = decoder.pixel_bytes();
   }
 
+  [[nodiscard]] bool is_image() const override { return true; }
+
   [[nodiscard]] Extents extents() const override { return {shape_[1], shape_[0]}; }
 
  private:

@@ -39,6 +39,7 @@ class ArraySource {
 
   [[nodiscard]] virtual Extents extents() const = 0;
   [[nodiscard]] virtual NumberType type() const = 0;
+  [[nodiscard]] virtual bool is_image() const { return false; }
   [[nodiscard]] virtual std::vector<std::filesystem::path> linked_files() const { return {}; }
   /// Collective; so are its errors.
   virtual void read(const Context& context, const AnyArray& into) const = 0;

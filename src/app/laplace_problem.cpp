@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "io/job/row_evaluator.hpp"
+#include "io/job/text.hpp"
+#include "src/app/units.hpp"
 
 namespace halotile::app {
 namespace {
@@ -120,6 +122,12 @@ class Translation {
 Fields::Fields(const Context& context, const io::LaplaceJob& job) : context_(&context) {
   for (const auto& [name, array] : job.fields) {
     io::ArrayFile file(context, array.file, array.dataset, io::ArrayUse::kField, array.origin);
+    const std::vector<Index> pixels{file.shape()[0], file.shape()[1]};
+    context.collectively([&] {
+      if (!file.is_image() || pixels == job.grid.cells) return;
+      io::refuse(array.origin, "an image has one pixel a cell, but this has " + format_shape(pixels) + " for " +
+                                   format_shape(job.grid.cells) + " cells; change or remove grid.cells");
+    });
     entries_.emplace(name, Entry{std::move(file), std::nullopt, array.origin});
   }
 }

@@ -233,3 +233,8 @@ def test_a_bad_file_is_refused_with_its_cause(halotile, path, cause):
 def test_an_entry_that_the_type_cannot_hold_is_refused(halotile, path, entry, asked, cause):
     save_npy(path, np.asfortranarray([[1, 2], [entry, 4]]))
     assert cause in refusal(halotile, f"--product.type={asked}")
+
+
+def test_an_image_of_the_size_of_the_nodes_is_refused(halotile, path):
+    Image.new("L", (5, 3)).save(path, "PNG")
+    assert "one pixel a cell" in halotile.run(FIELD, "--grid.cells=4,2", code=2).error
