@@ -28,3 +28,15 @@ def test_page(halotile, page):
         else:
             path = os.pathsep.join([str(halotile.program.parent), os.path.dirname(sys.executable), os.environ["PATH"]])
             halotile.finish(halotile.spawn(["sh", "-ec", text], env={"PATH": path}))
+
+
+def test_the_job_in_the_readme(halotile):
+    (job,) = [text for language, text in BLOCK.findall((DOCS.parent / "README.md").read_text()) if language == "ini"]
+    assert 0 < halotile.run(job, "--grid.cells=100,100", "--no-output").results["near_edge"] < 100
+
+
+def test_links_lead_to_files():
+    pages = [DOCS.parent / "README.md", *DOCS.glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text())]
+    assert len(links) > 30
+    assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
