@@ -123,10 +123,10 @@ Fields::Fields(const Context& context, const io::LaplaceJob& job) : context_(&co
   for (const auto& [name, array] : job.fields) {
     io::ArrayFile file(context, array.file, array.dataset, io::ArrayUse::kField, array.origin);
     const std::vector<Index> pixels{file.shape()[0], file.shape()[1]};
-    context.collectively([&] {
+    context.collectively([&, &origin = array.origin] {
       if (!file.is_image() || pixels == job.grid.cells) return;
-      io::refuse(array.origin, "an image has one pixel a cell, but this has " + format_shape(pixels) + " for " +
-                                   format_shape(job.grid.cells) + " cells; change or remove grid.cells");
+      io::refuse(origin, "an image has one pixel a cell, but this has " + format_shape(pixels) + " for " +
+                             format_shape(job.grid.cells) + " cells; change or remove grid.cells");
     });
     entries_.emplace(name, Entry{std::move(file), std::nullopt, array.origin});
   }

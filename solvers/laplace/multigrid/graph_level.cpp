@@ -48,7 +48,7 @@ void GraphLevel<T>::attach(LevelPointer<T> coarser, Buffer<Parent> parents) {
   coarser_ = std::move(coarser);
   parents_ = std::move(parents);
   first_child_ = Buffer<Parent>(coarser_->rhs().box.volume() + 2);
-  children_ = Buffer<Parent>(nodes_);
+  children_ = Buffer<Parent>{nodes_};
   // A counting sort keeps each aggregate's children in an order that does not depend on the layout.
   for (Index node = 0; node < nodes_; ++node) {
     if (parents_[node] != kNoParent) ++first_child_[parents_[node] + 2];

@@ -32,6 +32,7 @@ Index end_of_equal(const T* values, Index begin, Index end) {
   constexpr Index kStep = 64;
   Index x = begin + 1;
   if (x < end && values[x] != values[begin]) return x;
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are enough, and the loop below sees to the rest
   while (x + kStep <= end && std::memcmp(values + x, values + x - 1, kStep * sizeof(T)) == 0) x += kStep;
   while (x < end && values[x] == values[begin]) ++x;
   return x;
