@@ -14,6 +14,7 @@ namespace {
 
 Job job_of(std::string_view text, std::string_view change) {
   Document document(text, "fuzz.ini");
+  change = change.substr(0, change.find('\0'));  // where a command-line argument ends
   const std::size_t equals = change.find('=');
   if (equals != std::string_view::npos) document.override_key(change.substr(0, equals), change.substr(equals + 1));
   return read_job(std::move(document), [](const ArrayReference&) { return std::vector<std::int64_t>{3, 4}; });
