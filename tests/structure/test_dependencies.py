@@ -86,3 +86,15 @@ def test_the_library_never_starts_or_ends_mpi_prints_or_exits():
 ])
 def test_the_rules_catch_a_wrong_include(name, included):
     assert fault(name, included)
+
+
+def test_no_two_headers_define_the_same_type():
+    """The linker would silently mix their inline functions."""
+    homes = {}
+    for name, text in sources().items():
+        namespace = re.search(r"^namespace (\S+) \{", text, re.MULTILINE)
+        if name.endswith(".hpp") and namespace:
+            for type_name in re.findall(r"^(?:struct|class|enum class) (\w+)(?: [^;{]*)? \{", text, re.MULTILINE):
+                homes.setdefault((namespace[1], type_name), set()).add(name)
+    assert len(homes) > 100
+    assert {key: names for key, names in homes.items() if len(names) > 1} == {}

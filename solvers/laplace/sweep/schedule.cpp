@@ -15,7 +15,7 @@ constexpr Index kUpdatesWorthAThread = 40000;
 
 class BlockRun {
  public:
-  BlockRun(const Context& context, const Block& block, const TileWork& work)
+  BlockRun(const Context& context, const StageBlock& block, const TileWork& work)
       : context_(context),
         block_(block),
         work_(work),
@@ -82,7 +82,7 @@ class BlockRun {
   }
 
   const Context& context_;
-  const Block& block_;
+  const StageBlock& block_;
   const TileWork& work_;
 
   bool travelling_;  // whether the halo is still on its way
@@ -90,7 +90,7 @@ class BlockRun {
 
 }  // namespace
 
-void run_block(const Context& context, const Block& block, const TileWork& work) {
+void run_block(const Context& context, const StageBlock& block, const TileWork& work) {
   BlockRun(context, block, work).run();
 }
 

@@ -15,7 +15,7 @@ constexpr Index kMostLag = 64;
 constexpr int kMostStages = kMostLag + 3;
 
 /// The stages that one halo exchange feeds.
-struct Block {
+struct StageBlock {
   Box owned;
   int dimensions = 2;
   std::span<const StageShape> stages;
@@ -29,6 +29,6 @@ using TileWork = std::function<void(std::span<const Box> boxes, int thread)>;
 
 /// Covers each stage's region with disjoint boxes, and finishes the exchange on the way. A box is worked on when the
 /// stage before it is done there and, if it lags more than that one, at each node around it. Denormals are flushed.
-void run_block(const Context& context, const Block& block, const TileWork& work);
+void run_block(const Context& context, const StageBlock& block, const TileWork& work);
 
 }  // namespace halotile::laplace

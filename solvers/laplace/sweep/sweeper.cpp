@@ -164,7 +164,7 @@ Change Sweeper<T>::run(const Pass<T>& pass, const RightHandSide<T>& rhs, Array<T
     const std::vector<StageShape> shapes = shapes_of(stages, u.box(), grid);
     const std::vector<Sweep<T>> sweeps =
         sweeps_of<T>(stages, {stencil_, &rhs, nullptr, u.data(), u.strides(), 0}, spare.data());
-    Block block{u.box(), grid.dimensions, shapes, bytes_a_node(*stencil_), nullptr, axes_with_neighbours(grid)};
+    StageBlock block{u.box(), grid.dimensions, shapes, bytes_a_node(*stencil_), nullptr, axes_with_neighbours(grid)};
     if (stages.front().step != Step::kSweepFromZero) {
       exchange_.start(u);
       block.exchange = &exchange_;

@@ -23,13 +23,13 @@ constexpr Index kTilePlanes = 2;
 // So few planes of a column are still in the last cache when the next column needs their edge.
 constexpr Index kBrickPlanes = 32;
 
-Index position(const Cut& cut, Index lag, Index granule) {
+Index position(const ZoneCut& cut, Index lag, Index granule) {
   return (cut.at + cut.lean * lag + (cut.lean > 0 ? granule - 1 : 0)) & -granule;  // rounded the way it leans
 }
 
 // The cuts of one axis. Between them lie an edge, a core, a seam, ..., a core and an edge; or a core alone.
-std::vector<Cut> cut_axis(Range owned, Index cores) {
-  std::vector<Cut> cuts{{-kFar, 0}};
+std::vector<ZoneCut> cut_axis(Range owned, Index cores) {
+  std::vector<ZoneCut> cuts{{-kFar, 0}};
   for (Index core = 0; core < cores; ++core) {
     const Range share = even_share(owned.size(), cores, core);
     cuts.push_back({owned.begin + share.begin, +1});
@@ -71,7 +71,7 @@ Zoning plan_zones(const Box& owned, const StageShape& last, int threads, const A
   const Point cores = count_cores(owned.shape(), last, threads, travelling);
   Zoning zoning;
   zoning.cores_skip_halo = true;
-  std::array<std::vector<Cut>, kAxes> cuts;
+  std::array<std::vector<ZoneCut>, kAxes> cuts;
   Point counts{};
   for (int a = 0; a < kAxes; ++a) {
     cuts[a] = cut_axis(owned[a], cores[a]);

@@ -27,15 +27,15 @@ struct StageShape {
 };
 
 /// A plane across one axis that moves by `lean` nodes (-1, 0 or 1) with each step of lag.
-struct Cut {
+struct ZoneCut {
   Index at = 0;
   int lean = 0;
 };
 
 /// What one task does.
 struct Zone {
-  std::array<Cut, kAxes> low{};
-  std::array<Cut, kAxes> high{};
+  std::array<ZoneCut, kAxes> low{};
+  std::array<ZoneCut, kAxes> high{};
   std::array<int, 2 * std::size_t{kAxes}> needs{};  ///< the zones that must end first, all earlier in the list
   int need_count = 0;
 
