@@ -40,7 +40,7 @@ class Plate:
 
 def tables(bench: Bench) -> Iterator[Table]:
     def ours(plate: Plate, layout: Layout, *options: str) -> Timing:
-        timing = bench.job(plate.job, layout, "--solver.stop=count", *options)
+        timing = bench.job(plate.job, layout, "--solver.stop=count", *options, repeats=2)
         return replace(timing, note=f"{plate.updates / timing.seconds / 1e9:.1f} G updates/s")
 
     def plain(plate: Plate, layout: Layout) -> Timing:
@@ -57,7 +57,7 @@ def tables(bench: Bench) -> Iterator[Table]:
 
     def beside_count(plate: Plate, stop: str, tolerance: float) -> Row:
         def with_rule(layout: Layout) -> Timing:
-            return bench.job(plate.job, layout, f"--solver.stop={stop}", f"--solver.tolerance={tolerance}")
+            return bench.job(plate.job, layout, f"--solver.stop={stop}", f"--solver.tolerance={tolerance}", repeats=2)
 
         def counted(layout: Layout) -> Timing:
             return ours(replace(plate, sweeps=int(with_rule(layout).values["results"]["iterations"])), layout)

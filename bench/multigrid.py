@@ -33,7 +33,7 @@ class Box:
 
 def tables(bench: Bench) -> Iterator[Table]:
     def ours(box: Box, layout: Layout) -> Timing:
-        timing = bench.job(box.job, layout)
+        timing = bench.job(box.job, layout, repeats=3)  # the peers, too, keep the best of several
         bytes_a_node = timing.values["memory_bytes"] * layout.ranks / box.nodes**box.dimensions
         iterations = timing.values["results"]["iterations"]
         return replace(timing, note=f"{iterations:.0f} iterations, {bytes_a_node:.0f} bytes a node")
