@@ -67,7 +67,7 @@ class Rows:
     def beside_pdgemm(self, work: Work) -> Row:
         def pdgemm(layout: Layout) -> Timing:
             grids = [rows for rows in range(1, layout.ranks + 1) if layout.ranks % rows == 0]
-            return fastest(*(self.bench.program("pblas_program", layout, "gemm", rows, block, work.m, work.n, work.k)
+            return fastest(*(self.bench.program("pblas_program", layout, work.ops, rows, block, work.m, work.n, work.k)
                              for rows in grids for block in (64, 256)))
 
         return Row(work.name, lambda layout: self.ours(work, layout), pdgemm, ranks_only=True)
