@@ -83,5 +83,6 @@ def tables(bench: Bench) -> Iterator[Table]:
         input_row(bench, "MATLAB", "mat"),
         input_row(bench, "Matrix Market array", "mtx", side=1500),
         input_row(bench, "Matrix Market coordinate", "mtx", side=1500),
+        input_row(bench, "Matrix Market coordinate, shuffled", "mtx", side=1500),
         input_row(bench, "PNG", "png"),
     ])

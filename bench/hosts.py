@@ -20,7 +20,6 @@ MPI_SETTINGS = {
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMP_NUM_THREADS": "1",
 }
-ONE_SIDED = "--parallel.halo=one-sided"
 
 Summary = dict[str, Any]
 
@@ -53,8 +52,6 @@ class Cluster:
 
     def run(self, job: str, *options: str, hosts: list[str] = HOSTS) -> Summary:
         launcher = ["mpiexec", "--host", ",".join(hosts), "-n", str(len(hosts)), "--bind-to", "none"]
-        if ONE_SIDED in options:
-            launcher += ["--mca", "osc", "pt2pt"]
         return self.halotile(launcher, "run", job, "--quiet", *options)
 
     def plan(self, job: str, *options: str, hosts: list[str] = HOSTS) -> Summary:
@@ -93,7 +90,7 @@ def results_agree(cluster: Cluster) -> bool:
     (cluster.folder / "a.mtx").write_text(
         f"%%MatrixMarket matrix coordinate real general\n500 300 {len(entries)}\n{''.join(entries)}")
     jobs = [("Jacobi", jacobi(300, 200), "--parallel.halo=auto"),
-            ("Jacobi, one-sided halos", jacobi(300, 200), ONE_SIDED),
+            ("Jacobi, one-sided halos", jacobi(300, 200), "--parallel.halo=one-sided"),
             ("multigrid", MULTIGRID, "--solver.method=multigrid"),
             ("Cannon", product(500, 400, 300), "--product.algorithm=cannon"),
             ("2.5D", product(500, 400, 300), "--product.algorithm=2.5d"),

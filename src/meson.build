@@ -1,6 +1,5 @@
 core_lib = static_library('halotile_core',
   files(
-    'array/all_to_all.cpp',
     'array/copy.cpp',
     'array/exchange.cpp',
     'array/redistribute.cpp',

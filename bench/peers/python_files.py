@@ -46,6 +46,17 @@ def save_sparse(path: Path, matrix: Any) -> None:
     scipy.io.mmwrite(path, scipy.sparse.coo_matrix(matrix * (matrix < 0.3)), symmetry="general")
 
 
+def save_shuffled(path: Path, matrix: Any) -> None:
+    entries = scipy.sparse.coo_matrix(matrix * (matrix < 0.3))
+    order = np.random.default_rng(2).permutation(entries.nnz)
+    shuffled = scipy.sparse.coo_matrix((entries.data[order], (entries.row[order], entries.col[order])), entries.shape)
+    scipy.io.mmwrite(path, shuffled, symmetry="general")
+
+
+def load_sparse(path: Path) -> object:
+    return scipy.io.mmread(path).toarray()
+
+
 def load_hdf5(path: Path) -> object:
     with h5py.File(path) as file:
         return file["m"][...]
@@ -64,7 +75,8 @@ FORMATS: dict[str, tuple[Callable[[Path, Any], object], Callable[[Path], object]
     "netCDF-4, packed": (save_netcdf, load_netcdf),
     "MATLAB": (save_matlab, load_hdf5),
     "Matrix Market array": (save_dense, scipy.io.mmread),
-    "Matrix Market coordinate": (save_sparse, lambda path: scipy.io.mmread(path).toarray()),
+    "Matrix Market coordinate": (save_sparse, load_sparse),
+    "Matrix Market coordinate, shuffled": (save_shuffled, load_sparse),
     "PNG": (lambda path, m: Image.fromarray(np.uint8(4 * m)).save(path, compress_level=1),
             lambda path: np.asarray(Image.open(path), float)),
 }

@@ -57,6 +57,11 @@ class AxisSplit {
 /// Which rank owns each entry of a distributed array. Ranks outside its process grid own nothing.
 class Layout {
  public:
+  struct Place {
+    int rank;
+    Point local;  ///< counted from the rank's first entry
+  };
+
   Layout() = default;
   /// `ranks` lists the rank at each grid position, x fastest; without it, they are 0, 1, 2, ...
   explicit Layout(std::array<AxisSplit, kAxes> axes, std::vector<int> ranks = {});
@@ -77,7 +82,8 @@ class Layout {
 
   [[nodiscard]] std::optional<ProcessGrid> position(int rank) const;
   [[nodiscard]] int rank_at(const ProcessGrid& position) const;
-  [[nodiscard]] int owner(const Point& entry) const;
+  [[nodiscard]] Place locate(const Point& entry) const;
+  [[nodiscard]] int owner(const Point& entry) const { return locate(entry).rank; }
   [[nodiscard]] Point local_shape(int rank) const;
   /// The entries that `rank` owns. A cyclic axis is numbered locally, from 0: see `global`.
   [[nodiscard]] Box box(int rank) const;

@@ -37,8 +37,11 @@ class MemoryLimit {
   Index outer_;
 };
 
-/// Zeroed and aligned to a cache line; throws RunError. A large block has huge pages that no thread has touched yet.
-[[nodiscard]] void* allocate_counted(Index bytes);
+/// What fresh storage must hold.
+enum class Contents : bool { kZeros, kAny };
+
+/// Aligned to a cache line; throws RunError. A large block has huge pages that no thread has touched yet.
+[[nodiscard]] void* allocate_counted(Index bytes, Contents contents = Contents::kZeros);
 void free_counted(void* block, Index bytes) noexcept;
 
 /// A fixed number of entries from `allocate_counted`.
@@ -48,7 +51,8 @@ class Buffer {
 
  public:
   Buffer() = default;
-  explicit Buffer(Index size) : data_(static_cast<T*>(allocate_counted(size * kEntryBytes))), size_(size) {}
+  explicit Buffer(Index size, Contents contents = Contents::kZeros)
+      : data_(static_cast<T*>(allocate_counted(size * kEntryBytes, contents))), size_(size) {}
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   Buffer(Buffer&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
@@ -86,7 +90,9 @@ struct CountedAllocator {
   CountedAllocator() = default;
   template <class U>
   explicit CountedAllocator(const CountedAllocator<U>& /*other*/) {}
-  T* allocate(std::size_t n) { return static_cast<T*>(allocate_counted(static_cast<Index>(n) * kEntryBytes)); }
+  T* allocate(std::size_t n) {
+    return static_cast<T*>(allocate_counted(static_cast<Index>(n) * kEntryBytes, Contents::kAny));
+  }
   void deallocate(T* block, std::size_t n) noexcept { free_counted(block, static_cast<Index>(n) * kEntryBytes); }
   friend bool operator==(const CountedAllocator&, const CountedAllocator&) = default;
 };

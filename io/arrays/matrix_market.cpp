@@ -6,9 +6,10 @@
 #include <numeric>
 #include <utility>
 
-#include "halotile/remote_access.hpp"
 #include "io/arrays/matrix_market_text.hpp"
 #include "io/arrays/source.hpp"
+#include "src/array/copy.hpp"
+#include "src/comm/messages.hpp"
 #include "src/comm/mpi.hpp"
 
 namespace halotile::io {
@@ -55,7 +56,8 @@ Point array_point(const MarketHeader& header, Index number) {
   return {last_column - later, header.rows - 1 - (from_end - later * (later + 1) / 2), 0};
 }
 
-/// One-sided adds cost less in large batches, so a block has as many entries as the memory of a few bands can take.
+/// Each round makes the ranks wait for each other, so a block has as many entries as the memory of a few bands can
+/// take.
 Index block_bytes(const MarketHeader& header, Index file_bytes, NumberType type, int ranks) {
   constexpr Index kBytesAnEntry = 32;
   const Index line = std::min((file_bytes - header.bytes) / (header.entries + 1) + 1, 2 * kBytesAnEntry);
@@ -213,32 +215,38 @@ T mirrored(T value, Symmetry symmetry) {
   return -value;
 }
 
-// Returns the summed sizes of the entries that this rank has parsed.
+/// What to add to an entry, which is numbered within its owner's share.
+template <class T>
+struct Addend {
+  Index column;
+  Index row;
+  T value;
+};
+
+// Returns the summed sizes of the integers that this rank has parsed.
 template <class T>
 double add_entries(const Context& context, BlockReader& reader, Symmetry symmetry, const ArrayRef<T>& into) {
   const View<T> owned = into.owned();
   for_each_point(owned.box, [&](const Point& point) { owned[point] = T{}; });
-  RemoteAccess<T> access(context, into);
-  CountedVector<Point> points;
-  CountedVector<T> values;
   double sizes = 0;
   while (reader.next()) {
-    points.clear();
-    values.clear();
+    std::vector<CountedVector<Addend<T>>> by_owner(context.ranks());
+    const auto post = [&](const Point& point, T value) {
+      const auto [owner, local] = into.layout.locate(point);
+      by_owner[owner].push_back({local[0], local[1], value});
+    };
     reader.for_each_entry([&](const Point& point, Index index) {
-      points.push_back(point);
-      values.push_back(reinterpret_cast<const T*>(reader.values())[index]);
-      if constexpr (std::is_integral_v<T>) sizes += std::abs(static_cast<double>(values.back()));
-      if (symmetry == Symmetry::kGeneral || point[0] == point[1]) return;
-      points.push_back({point[1], point[0], 0});
-      values.push_back(mirrored(values.back(), symmetry));
+      const T value = reinterpret_cast<const T*>(reader.values())[index];
+      post(point, value);
+      if (symmetry != Symmetry::kGeneral && point[0] != point[1])
+        post({point[1], point[0], 0}, mirrored(value, symmetry));
+      if constexpr (std::is_integral_v<T>) sizes += std::abs(static_cast<double>(value));
     });
-    // In turn, so that repeated entries add up in file order.
-    for (int turn = 0; turn < context.ranks(); ++turn) {
-      if (reader.numbers(turn).empty()) continue;
-      if (turn == context.rank()) access.add(points, values);
-      context.barrier();
-    }
+    // In the order of the ranks, which is that of the file.
+    deliver(context, by_owner, [&](std::span<const Addend<T>> addends) {
+      for (const auto& [column, row, value] : addends)
+        add_wrapping(into.data[dot({column, row, 0}, into.strides)], value);
+    });
   }
   return sizes;
 }

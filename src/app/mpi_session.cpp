@@ -46,6 +46,10 @@ MpiSession::MpiSession() {
     setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     setenv("OMPI_MCA_pml", "ob1", 0);
   }
+#if OMPI_MAJOR_VERSION == 4
+  // Debian's settings also turn off pt2pt, the only way to one-sided access across hosts that works on every network.
+  setenv("OMPI_MCA_osc", "^ucx", 0);
+#endif
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_dup(MPI_COMM_WORLD, &failures_);

@@ -23,7 +23,7 @@ class Exchange {
   Exchange(const Context& context, const TransferPlan& plan, Index entry_bytes, HaloMode mode = HaloMode::kAuto);
 
   /// Reads all of `from`, which may then change. The entries of `to` that it fills are undefined until `finish`.
-  void start(const Source& from, const Target& to);
+  void start(const Source& from, const Target& to) { start(from, to, false); }
   /// Lets MPI move the data, and says whether `finish` would have nothing to wait for but a fence.
   bool progress() { return messages_.test(); }
   void finish();
@@ -38,10 +38,9 @@ class Exchange {
     start(array);
     finish();
   }
-  void run(const Source& from, const Target& to) {
-    start(from, to);
-    finish();
-  }
+  /// Starts and finishes. Messages that lie in one piece in their array travel without being packed, so the entries
+  /// that it reads must not be among those that it fills.
+  void run(const Source& from, const Target& to);
 
  private:
   // A transfer between an array and its message.
@@ -49,6 +48,7 @@ class Exchange {
     Transfer transfer;
     Point strides{};
     std::span<std::byte> message;
+    bool in_place = false;     // of a receive, whether it now arrives in the array instead of in `message`
     Index offset_at_peer = 0;  // of a one-sided send, in the peer's window
   };
 
@@ -56,6 +56,9 @@ class Exchange {
                                             Transfer (Transfer::*with_message)() const,
                                             std::span<std::byte> buffer) const;
   void learn_window_offsets();
+  void start(const Source& from, const Target& to, bool may_skip_packing);
+  void receive(Parcel& parcel, const Target& to, bool may_skip_packing);
+  void send(const Parcel& parcel, const Source& from, bool may_skip_packing);
 
   const Context* context_;
   Index entry_bytes_;

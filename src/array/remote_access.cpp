@@ -8,11 +8,12 @@
 #include <cstdint>
 #include <numeric>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include "halotile/error.hpp"
+#include "src/array/copy.hpp"
 #include "src/comm/mpi.hpp"
+#include "src/comm/window.hpp"
 
 namespace halotile {
 namespace {
@@ -88,7 +89,9 @@ class RemoteAccess<T>::Owners {
     if (context.ranks() == 1) return;  // Open MPI has no such window for a single rank, which needs none
     const Point shape = array.layout.local_shape(context.rank());
     const Index size = product(shape) == 0 ? 0 : dot({shape[0] - 1, shape[1] - 1, shape[2] - 1}, array.strides) + 1;
-    MPI_Win_create(array.data, size * kBytes, kBytes, MPI_INFO_NULL, context.comm(), &window_);
+    make_window(context, [&] {
+      return MPI_Win_create(array.data, size * kBytes, kBytes, MPI_INFO_NULL, context.comm(), &window_);
+    });
   }
   Owners(const Owners&) = delete;
   Owners& operator=(const Owners&) = delete;
@@ -127,22 +130,14 @@ class RemoteAccess<T>::Owners {
   [[nodiscard]] std::vector<CountedVector<Wanted>> locate(std::span<const Point> points) const {
     const Layout& layout = array_.layout;
     const Box whole = Box::of_shape(layout.shape());
-    const ProcessGrid grid = layout.grid();
     std::vector<CountedVector<Wanted>> by_owner(context_->ranks());
     for (Index i = 0; i < std::ssize(points); ++i) {
-      Point point = points[i];
+      const Point& point = points[i];
       if (!whole.contains(point)) {
         throw InputError("the point " + describe(point) + " lies outside an array of shape " + describe(whole.shape()));
       }
-      ProcessGrid position{};
-      for (int a = 0; a < kAxes; ++a) {
-        if (grid[a] == 1) continue;
-        const AxisSplit::Place place = layout.axis(a).locate(point[a]);
-        position[a] = place.part;
-        point[a] = place.local;
-      }
-      const int owner = layout.rank_at(position);
-      by_owner[owner].push_back({dot(point, strides_[owner]), i});
+      const auto [owner, local] = layout.locate(point);
+      by_owner[owner].push_back({dot(local, strides_[owner]), i});
     }
     return by_owner;
   }
@@ -194,13 +189,7 @@ void RemoteAccess<T>::put(std::span<const Point> points, std::span<const T> valu
 
 template <class T>
 void RemoteAccess<T>::add(std::span<const Point> points, std::span<const T> values) {
-  owners_->visit(points, values.size(), Access::kChange, [&](T& entry, Index i) {
-    if constexpr (std::is_integral_v<T>) {
-      __builtin_add_overflow(entry, values[i], &entry);
-    } else {
-      entry += values[i];
-    }
-  });
+  owners_->visit(points, values.size(), Access::kChange, [&](T& entry, Index i) { add_wrapping(entry, values[i]); });
 }
 
 template class RemoteAccess<float>;

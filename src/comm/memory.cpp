@@ -52,9 +52,9 @@ void* map_huge_pages(Index bytes) {
 
 std::string in_mebibytes(Index bytes) { return std::to_string(ceil_div(bytes, Index{1} << 20)) + " MiB"; }
 
-void* take_from_heap(Index bytes) {
+void* take_from_heap(Index bytes, Contents contents) {
   void* block = std::aligned_alloc(kCacheLineBytes, round_up(bytes, kCacheLineBytes));
-  return block == nullptr ? nullptr : std::memset(block, 0, bytes);
+  return block == nullptr || contents == Contents::kAny ? block : std::memset(block, 0, bytes);
 }
 
 }  // namespace
@@ -74,14 +74,14 @@ MemoryLimit::MemoryLimit(Index bytes) : outer_(limit_bytes.exchange(bytes)) {}
 
 MemoryLimit::~MemoryLimit() { limit_bytes = outer_; }
 
-void* allocate_counted(Index bytes) {
+void* allocate_counted(Index bytes, Contents contents) {
   if (bytes == 0) return nullptr;
   if (bytes > limit_bytes - current_bytes) {
     throw RunError("out of memory: a rank may use " + in_mebibytes(limit_bytes) + ", but needs at least " +
                    in_mebibytes(current_bytes + bytes) + "; allow more, or use more hosts or a coarser grid");
   }
   void* block = nullptr;
-  if (bytes > 0) block = is_mapped(bytes) ? map_huge_pages(bytes) : take_from_heap(bytes);
+  if (bytes > 0) block = is_mapped(bytes) ? map_huge_pages(bytes) : take_from_heap(bytes, contents);
   if (block == nullptr) {
     throw RunError("out of memory: cannot allocate " + in_mebibytes(bytes) + " more");
   }

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -36,27 +37,27 @@ class Messages {
   std::vector<MPI_Request> requests_;
 };
 
-/// Collective. Delivers `outgoing[r]` to rank r, and returns what each rank sent here.
-template <class T>
-[[nodiscard]] std::vector<CountedVector<T>> deliver(const Context& context, std::vector<CountedVector<T>> outgoing) {
+/// Collective. Delivers `outgoing[r]` to rank r, and calls `take(span)` on what each rank sent here, in the order of
+/// the ranks. It holds one arrival at a time, so all may send to one.
+template <class T, class Take>
+void deliver(const Context& context, const std::vector<CountedVector<T>>& outgoing, const Take& take) {
   std::vector<Index> counts;
-  counts.reserve(outgoing.size());
-  for (const auto& list : outgoing) counts.push_back(std::ssize(list));
+  Messages sends(context);
+  for (int peer = 0; peer < context.ranks(); ++peer) {
+    counts.push_back(peer == context.rank() ? 0 : std::ssize(outgoing[peer]));
+    if (counts.back() > 0) sends.send(peer, std::as_bytes(std::span(outgoing[peer])));
+  }
   MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT64_T, counts.data(), 1, MPI_INT64_T, context.comm());
 
-  std::vector<CountedVector<T>> incoming(outgoing.size());
-  Messages messages(context);
+  Buffer<T> room(std::ranges::max(counts), Contents::kAny);
+  Messages receives(context);
   for (int peer = 0; peer < context.ranks(); ++peer) {
-    if (peer == context.rank()) {
-      incoming[peer] = std::move(outgoing[peer]);
-      continue;
-    }
-    incoming[peer].resize(counts[peer]);
-    messages.receive(peer, std::as_writable_bytes(std::span(incoming[peer])));
-    messages.send(peer, std::as_bytes(std::span(outgoing[peer])));
+    const std::span<T> arrival = room.span().first(counts[peer]);
+    receives.receive(peer, std::as_writable_bytes(arrival));
+    receives.wait();
+    take(peer == context.rank() ? std::span<const T>(outgoing[peer]) : arrival);
   }
-  messages.wait();
-  return incoming;
+  sends.wait();
 }
 
 }  // namespace halotile

@@ -2,16 +2,31 @@
 
 #include <algorithm>
 
+#include "halotile/error.hpp"
 #include "halotile/memory.hpp"
 #include "src/comm/messages.hpp"
 #include "src/comm/mpi.hpp"
 
 namespace halotile {
 
+void make_window(const Context& context, const std::function<int()>& mpi_call) {
+  MPI_Comm_set_errhandler(context.comm(), MPI_ERRORS_RETURN);
+  const int status = mpi_call();
+  MPI_Comm_set_errhandler(context.comm(), MPI_ERRORS_ARE_FATAL);
+  context.collectively([&] {
+    if (status == MPI_SUCCESS) return;
+    throw RunError(
+        "MPI cannot set up one-sided access between these ranks; across hosts, Open MPI 4 needs 'mpiexec --mca osc "
+        "pt2pt' for TCP or '--mca osc ucx' for InfiniBand");
+  });
+}
+
 Window::Window(const Context& context, Index bytes) : context_(&context) {
   std::byte* base = nullptr;
   // The ranks of a host get consecutive pieces of one segment; whole cache lines keep each piece aligned.
-  MPI_Win_allocate(round_up(bytes, kCacheLineBytes), 1, MPI_INFO_NULL, context.comm(), &base, &window_);
+  make_window(context, [&] {
+    return MPI_Win_allocate(round_up(bytes, kCacheLineBytes), 1, MPI_INFO_NULL, context.comm(), &base, &window_);
+  });
   local_ = {base, static_cast<std::size_t>(bytes)};
   count_memory(bytes);
 }

@@ -3,11 +3,16 @@
 #include <mpi.h>
 
 #include <cstddef>
+#include <functional>
 #include <span>
 
 #include "halotile/context.hpp"
 
 namespace halotile {
+
+/// Collective. Runs the MPI call that makes a window on the context's communicator. Not every MPI can on every network,
+/// so a failure is a RunError that says what to do.
+void make_window(const Context& context, const std::function<int()>& mpi_call);
 
 /// Counted memory on every rank that the others may access one-sidedly. Made and destroyed collectively.
 class Window {

@@ -50,8 +50,16 @@ int Layout::rank_at(const ProcessGrid& position) const {
   return ranks_.empty() ? linear : ranks_[linear];
 }
 
-int Layout::owner(const Point& entry) const {
-  return rank_at({axes_[0].locate(entry[0]).part, axes_[1].locate(entry[1]).part, axes_[2].locate(entry[2]).part});
+Layout::Place Layout::locate(const Point& entry) const {
+  ProcessGrid position{};
+  Point local = entry;
+  for (int a = 0; a < kAxes; ++a) {
+    if (axes_[a].parts() == 1) continue;
+    const AxisSplit::Place place = axes_[a].locate(entry[a]);
+    position[a] = place.part;
+    local[a] = place.local;
+  }
+  return {rank_at(position), local};
 }
 
 Point Layout::local_shape(int rank) const { return box(rank).shape(); }

@@ -121,3 +121,11 @@ def test_a_job_too_large_is_refused_with_a_size_that_fits(halotile):
     message = halotile.run(PLATE, "--grid.cells=6000,3000", *options, code=2).error
     cells = message.split("cells = ")[1].split(",")[0].replace(" x ", ",")
     assert 10 << 20 < halotile.run(PLATE, f"--grid.cells={cells}", *options).json["memory_bytes"] <= 20 << 20
+
+
+def test_an_mpi_without_one_sided_access_fails_only_a_job_that_asks_for_it(halotile):
+    options = {"ranks": 2, "env": {"OMPI_MCA_osc": "^sm,rdma,pt2pt,ucx"}}
+    assert "--mca osc" in halotile.run(PLATE, "--parallel.halo=one-sided", code=1, **options).error
+    (halotile.folder / "a.mtx").write_text("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 3\n2 2 4\n")
+    square = "[job]\nkind = matmul\n[a]\nfile = a.mtx\n[b]\nsame_as = a\n"
+    assert halotile.run(square, **options).results["trace"] == 25
