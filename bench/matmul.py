@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from blas import KERNELS, best_kernels
 from harness import Bench, Layout, Row, Table, Timing, fastest
 
 TYPE_NAMES = {"s": "float32", "d": "float64", "c": "complex64", "z": "complex128", "i": "int64"}
@@ -56,8 +57,8 @@ class Rows:
                                     f"messages, {values['waiting']:.1%} waiting for them")
 
     def blas(self, work: Work, layout: Layout) -> Timing:
-        return fastest(*(self.bench.program(library, layout.as_threads(), *work.arguments)
-                         for library in ("openblas_gemm", "blis_gemm")))
+        return fastest(*(self.bench.program(f"{library}_gemm", layout.as_threads(), *work.arguments,
+                                            env=best_kernels(self.bench, library)) for library in KERNELS))
 
     def beside_blas(self, work: Work, target: float, peer: Work | None = None, label: str = "") -> Row:
         """Without `peer`, BLAS does the same work, and the row shows our share of the peak."""
@@ -67,7 +68,8 @@ class Rows:
     def beside_pdgemm(self, work: Work) -> Row:
         def pdgemm(layout: Layout) -> Timing:
             grids = [rows for rows in range(1, layout.ranks + 1) if layout.ranks % rows == 0]
-            return fastest(*(self.bench.program("pblas_program", layout, work.ops, rows, block, work.m, work.n, work.k)
+            return fastest(*(self.bench.program("pblas_program", layout, work.ops, rows, block, work.m, work.n, work.k,
+                                                env=best_kernels(self.bench, "openblas"))
                              for rows in grids for block in (64, 256)))
 
         return Row(work.name, lambda layout: self.ours(work, layout), pdgemm, ranks_only=True)

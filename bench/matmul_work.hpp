@@ -33,13 +33,13 @@ struct Work {
 
   [[nodiscard]] bool has(const std::string& word) const { return words.find(word + " ") != std::string::npos; }
 
-  // The best time of one call. Short calls are timed in batches, and a long one runs only once or twice.
+  // The best time of one call. Short calls are timed in batches, and a long one runs twice.
   // `finish` ends a batch: with a barrier, in an MPI program.
   template <class Call, class Finish>
   [[nodiscard]] double seconds(const Call& call, const Finish& finish) const {
     const double flops = 2.0 * (m + 8) * (n + 8) * k * (type == 'z' ? 4 : type == 'c' ? 2 : 1);
     const int batch = static_cast<int>(std::max(2e8 / flops, 1.0));
-    const int batches = static_cast<int>(std::clamp(1.2e11 / (flops * batch), flops > 4e11 ? 1.0 : 2.0, 100.0));
+    const int batches = static_cast<int>(std::clamp(1.2e11 / (flops * batch), 2.0, 100.0));
     finish();
     return best_seconds(batches,
                         [&] {

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from blas import best_kernels
 from harness import Bench, Layout, Row, Table, Timing
 
 SHAPES = [(500, 500, 500), (1000, 1000, 1000), (2048, 2048, 2048), (3000, 3000, 3000), (256, 256, 100000),
@@ -17,7 +18,8 @@ def tables(bench: Bench) -> Iterator[Table]:
 
     def row(work: str, shape: tuple[int, int, int], rows: int, block: int) -> Row:
         def run(layout: Layout, env: dict[str, str]) -> Timing:
-            return bench.program("pblas_program", layout, work, rows, block, *shape, env=env)
+            return bench.program("pblas_program", layout, work, rows, block, *shape,
+                                 env=best_kernels(bench, "openblas") | env)
 
         def preloaded(layout: Layout) -> Timing:
             return run(layout, {"LD_PRELOAD": str(bench.target("solvers/scalapack/libhalotile_scalapack.so"))})

@@ -1,6 +1,6 @@
 // Times the product on operands in its plan's layouts.
-// Words: fast; gram (B is A); genotypes (integers up to 2 instead of 99); an algorithm's name; phases (lists the
-// timers).
+// Words: fast; gram (B is A); genotypes (integers up to 2 instead of 99); an algorithm's name; avx2 (instead of the
+// best instruction set); phases (lists the timers).
 
 #include "halotile/matmul.hpp"
 
@@ -77,8 +77,8 @@ int main(int argc, char** argv) {
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   {
-    const Context context(MPI_COMM_WORLD);
     const bench::Work work(argc, argv);
+    const Context context(MPI_COMM_WORLD, {.simd = work.has("avx2") ? "avx2" : ""});
     if (work.type == 's') time_product<float>(context, work);
     if (work.type == 'd') time_product<double>(context, work);
     if (work.type == 'c') time_product<std::complex<float>>(context, work);

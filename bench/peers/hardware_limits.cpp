@@ -31,8 +31,9 @@ constexpr int kRepeats = 5;
 
 // `one` comes from outside and the sums go to `sink`, so that the compiler can neither fold nor drop the work.
 double peak_flops(double one, double& sink) {
-  constexpr std::int64_t kSteps = 50'000'000;
-  const double seconds = bench::best_seconds(kRepeats, [&] {
+  // Many short runs, so that one of them meets the highest clock and no interruption.
+  constexpr std::int64_t kSteps = 5'000'000;
+  const double seconds = bench::best_seconds(20 * kRepeats, [&] {
 #pragma omp parallel reduction(+ : sink)
     {
       std::array<Vector, kChains> sums{};

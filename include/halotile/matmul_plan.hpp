@@ -88,7 +88,7 @@ struct Machine {
   double flops = 45e9;    ///< float64 operations a second on one thread
   double latency_seconds = 1e-6;
   double bytes_per_second = 8e9;
-  Index strassen_side = 700;  ///< the smallest product that is worth the additions of Strassen's scheme to reach
+  Index strassen_side = 300;  ///< the smallest product that is worth the additions of Strassen's scheme to reach
 };
 
 /// `ranks` ranks of `threads` threads on processors like this one.

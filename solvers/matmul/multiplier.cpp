@@ -120,7 +120,7 @@ Approach approach_for(const Context& context, const Engine& engine, const Operan
   const Problem& problem = engine.model().problem;
   const Shortcuts shortcuts = engine.strategy().shortcuts;
   if (operands.alpha == T{} || problem.k == 0) return {false};
-  if (!shortcuts.converts && !shortcuts.strassen) return {};
+  if (!shortcuts.converts && shortcuts.strassen.levels == 0) return {};
 
   // The shortcuts add entries that the classical sums keep apart, and so would spread an infinity or a NaN further.
   constexpr double kGrowth = 1 << 14;

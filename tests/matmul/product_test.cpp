@@ -54,11 +54,13 @@ T random_scalar(Random& random) {
 }
 
 template <class T>
-void require_right(const Context& context, Multiplier& multiplier, const Trial<T>& trial, Random* scramble = nullptr) {
+Report require_right(const Context& context, Multiplier& multiplier, const Trial<T>& trial,
+                     Random* scramble = nullptr) {
   const auto outcome = trial.run(context, multiplier, scramble);
   INFO(describe(trial.problem, outcome.report));
   REQUIRE((context.rank() != 0 || trial.wrong_entries(outcome.c) == 0));
   REQUIRE(outcome.report.check.value_or(Check{}).passed());
+  return outcome.report;
 }
 
 TEST_CASE_TEMPLATE("seeded products are right", T, float, double, std::complex<float>, std::complex<double>,
@@ -86,8 +88,28 @@ TEST_CASE_TEMPLATE("every instruction set is right", T, float, double, std::comp
     Random random(5);
     for (const bool fast : {false, true}) {
       Multiplier multiplier(context, {.fast = fast}, tiny_machine());
-      require_right(context, multiplier, Trial<T>(random, {.m = 61, .n = 75, .k = 67, .op_b = {fast, true}}));
+      require_right(context, multiplier, Trial<T>(random, {.m = 61, .n = 139, .k = 67, .op_b = {fast, true}}));
     }
+  }
+}
+
+TEST_CASE_TEMPLATE("Strassen's scheme is right three levels deep, and under a memory cap", T, float, double,
+                   std::complex<double>, std::int64_t) {
+  const Context context(MPI_COMM_SELF, {.threads = 2});
+  Random random(Context(MPI_COMM_WORLD, {.threads = 1}).rank());  // each rank has a case of its own
+  // Wide enough for the widest register tile, and with a rim on every side.
+  const Index side = std::is_integral_v<T> ? 51 : 27;
+  Trial<T> trial(random, {.m = side, .n = 301, .k = side + 2, .op_a = {random.flip()}, .op_b = {random.flip()}}, 9, 9);
+  trial.alpha = -2;
+  for (const int beta : {0, 3}) {
+    trial.beta = static_cast<T>(beta);
+    trial.problem.reads_c = beta != 0;
+    Multiplier ample(context, {.fast = true, .check = true}, tiny_machine());
+    CHECK(require_right(context, ample, trial).arithmetic.ends_with("3 Strassen levels"));
+    const Index cap = ample.plan(trial.problem).choice.memory_bytes - 1;
+    Multiplier capped(context, {.algorithm = Algorithm::k1d, .memory_bytes = cap, .fast = true, .check = true},
+                      tiny_machine());
+    CHECK(require_right(context, capped, trial).arithmetic.ends_with("2 Strassen levels"));
   }
 }
 

@@ -50,12 +50,28 @@ TEST_CASE("alpha = 0 reads neither A nor B, and beta = 0 not C") {
 
 TEST_CASE("integers are exact at the edge of each arithmetic") {
   const Context context(MPI_COMM_WORLD, {.threads = 1});
-  Multiplier multiplier(context, {.check = true}, tiny_machine());
+  Multiplier multiplier(context, {.algorithm = Algorithm::k1d, .check = true}, {.strassen_side = 6});
   Random random(4);
+  const auto require_exact = [&](Index a, Index b, Index k) {
+    CAPTURE(a);
+    // Signs by quadrant make the sums of two of Strassen's levels as large as they can be on each rank.
+    constexpr Index kRows = 24;
+    constexpr Index kColumns = 128;
+    Trial<std::int64_t> trial(random, {kRows * context.ranks(), kColumns, k});
+    for (Index p = 0; p < k; ++p) {
+      for (Index i = 0; i < trial.a.rows; ++i) trial.a(i, p) = i % kRows < kRows / 2 ? -a : a;
+      for (Index j = 0; j < kColumns; ++j) trial.b(p, j) = (p < k / 2) == (j < kColumns / 2) ? b : -b;
+    }
+    trial.b(0, 0) = 0;  // or all terms would cancel
+    const auto outcome = trial.run(context, multiplier);
+    REQUIRE((context.rank() != 0 || outcome.c.entries == trial.expected().entries));
+    return outcome.report.arithmetic;
+  };
+  CHECK(require_exact(480, 480, 1200) == "exact in int16, 2 Strassen levels");
+  CHECK(require_exact(4095, 7, 128) == "exact in int16, 2 Strassen levels");
+  CHECK(require_exact(4096, 7, 128) == "exact in int16, 1 Strassen level");
   const Index most = std::numeric_limits<Index>::max() / 128;
-  for (const auto& [a, b] : std::vector<std::pair<Index, Index>>{{127, 127},
-                                                                 {2047, 7},
-                                                                 {5792, 5792},
+  for (const auto& [a, b] : std::vector<std::pair<Index, Index>>{{5792, 5792},
                                                                  {5793, 5793},
                                                                  {32767, 1},
                                                                  {32768, 1},
@@ -63,14 +79,7 @@ TEST_CASE("integers are exact at the edge of each arithmetic") {
                                                                  {(1 << 28) - 1, 1 << 28},
                                                                  {1, most},
                                                                  {most / 3, 3}}) {
-    const Index largest = a;
-    CAPTURE(largest);
-    Trial<std::int64_t> trial(random, {33, 34, 128});
-    // Signs by quadrant make both Strassen's sums and its differences as large as they can be.
-    for_each_point(Box::of({0, 128}, {0, 33}),
-                   [&](Point p) { trial.a(p[1], p[0]) = p[1] < 16 && p[0] < 64 ? -largest : largest; });
-    std::ranges::fill(trial.b.entries, -b);
-    CHECK((trial.run(context, multiplier).c.entries == trial.expected().entries));
+    require_exact(a, b, 128);
   }
 }
 

@@ -7,6 +7,8 @@
 #define HALOTILE_MATMUL_BLOCK
 #endif
 
+#include <span>
+
 #include "solvers/matmul/local/micro_kernel-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -78,9 +80,9 @@ HWY_INLINE void write_row(const Finish<T>& finish, const Sum* HWY_RESTRICT sums,
 template <class T, class K, class Sum>
 HWY_NOINLINE void write_spill(const BlockProduct<T, K>& product, const Sum* sums, Range rows, Range columns) {
   const auto sign = [](bool conjugate) { return static_cast<RealOf<T>>(conjugate ? -1 : 1); };
-  for (const auto& [whole, weight] : product.targets) {
+  for (const auto& [whole, weight, beta] : product.c) {
     const Strided<T> c = whole.block(rows.begin, product.first_column + columns.begin, rows.size(), columns.size());
-    const Finish<T> finish{weight, sign(product.conjugate_a), sign(product.conjugate_b), product.beta == T{}};
+    const Finish<T> finish{weight, sign(product.conjugate_a), sign(product.conjugate_b), beta == T{}};
     for (Index r = 0; r < c.rows; ++r) {
       write_row<K>(finish, sums + r * Tile<K>::kParts * kSpillBytes / sizeof(Sum), c.columns, c.data + r * c.stride);
     }
@@ -90,28 +92,23 @@ HWY_NOINLINE void write_spill(const BlockProduct<T, K>& product, const Sum* sums
 /// Scales some rows of the targets by beta, unless the micro-kernel can do that.
 template <class T, class K>
 HWY_INLINE void scale_rows(const BlockProduct<T, K>& product, Range rows) {
-  const T beta = product.beta;
-  if (beta == T{} || beta == T{1}) return;
-  for (const Target<T>& target : product.targets) {
-    const Strided<T> c = target.block.block(rows.begin, product.first_column, rows.size(), product.columns);
+  for (const auto& [whole, weight, beta] : product.c) {
+    if (beta == T{} || beta == T{1}) continue;
+    const Strided<T> c = whole.block(rows.begin, product.first_column, rows.size(), product.columns);
     for (Index r = 0; r < c.rows; ++r) {
       for (T& entry : std::span(c.data + r * c.stride, c.columns)) entry = times(beta, entry);
     }
   }
 }
 
-/// Points the run at its place in the targets. Returns how many columns from there on all of them have in full.
+/// Points the run at its place in the targets.
 template <class T, class K>
-HWY_INLINE Index aim(TileRun<K>& run, const BlockProduct<T, K>& product, Range rows, Range columns) {
-  Index whole_columns = columns.size();
+HWY_INLINE void aim(TileRun<K>& run, const BlockProduct<T, K>& product, Index row, Index column) {
   for (int s = 0; s < run.spot_count; ++s) {
-    const auto& [whole, weight] = product.targets[s];
-    const Strided<T> c = whole.block(rows.begin, product.first_column + columns.begin, rows.size(), columns.size());
-    run.spots[s] = {reinterpret_cast<char*>(c.data), c.stride * Index{sizeof(T)}, {}};
+    const auto& [c, weight, beta] = product.c.targets[s];
+    run.spots[s] = {reinterpret_cast<char*>(c.at(row, column)), c.stride * Index{sizeof(T)}, {}, beta == T{}};
     if constexpr (std::is_floating_point_v<T>) run.spots[s].weight = weight;
-    whole_columns = c.rows == rows.size() ? std::min(whole_columns, c.columns) : 0;
   }
-  return whole_columns;
 }
 
 /// Covers some columns of one row of tiles with as few runs as it can.
@@ -120,12 +117,12 @@ HWY_INLINE void multiply_row(TileRun<K>& run, const BlockProduct<T, K>& product,
   constexpr Index kColumns = Tile<K>::kColumns;
   HWY_ALIGN typename Tile<K>::Sum spill[kTileRows * kSpillBytes / sizeof(typename Tile<K>::Sum)];
   while (!columns.empty()) {
-    const Index whole_columns = aim(run, product, rows, columns);
+    aim(run, product, rows.begin, product.first_column + columns.begin);
     const Index width = std::min(kColumns, columns.size());
     const bool fills_kernel =
         rows.size() % 2 == 0 && (width == kColumns || (2 * width == kColumns && rows.size() == kTileRows));
-    const bool direct = std::is_floating_point_v<T> && fills_kernel && whole_columns >= width;
-    run.tiles = direct ? whole_columns / width : std::min(columns.size() / width, kSpillBytes / kTileBytes);
+    const bool direct = std::is_floating_point_v<T> && fills_kernel;
+    run.tiles = direct ? columns.size() / width : std::min(columns.size() / width, kSpillBytes / kTileBytes);
     run.b =
         reinterpret_cast<const typename Tile<K>::Lane*>(product.b + columns.begin * packed_depth<K>(product.a.columns));
     run.spill = direct ? nullptr : spill;
@@ -147,9 +144,8 @@ void multiply_block(const BlockProduct<T, K>& product) {
   TileRun<K> run;  // NOLINT(*-member-init): clearing it would show in small products.
   run.steps = ceil_div(a.columns, Shape::kGroup);
   run.panel_length = packed_depth<K>(a.columns) * Shape::kWidth;
-  run.spot_count = static_cast<int>(product.targets.size());
+  run.spot_count = product.c.count;
   run.spot_bytes = Shape::kColumns * sizeof(T);
-  run.overwrite = product.beta == T{};
 
   // Each tile fetches one row. Where there are fewer tiles and the rows adjoin, they fetch them all by going faster.
   constexpr Index kStepBytes = Shape::kGroup * sizeof(typename Shape::Lane);

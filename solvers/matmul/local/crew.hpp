@@ -9,6 +9,7 @@
 #include "halotile/matmul_plan.hpp"
 #include "halotile/memory.hpp"
 #include "solvers/matmul/local/factor.hpp"
+#include "solvers/matmul/local/sizes.hpp"
 
 namespace halotile::matmul {
 
@@ -37,6 +38,13 @@ class Room {
     return {take<T>(rows * columns), rows, columns, by_rows ? columns : rows, by_rows};
   }
 
+  /// With its lines `spread_stride` apart, and not cleared.
+  template <class T>
+  [[nodiscard]] Strided<T> take_spread_matrix(Index rows, Index columns, bool by_rows) {
+    const Index stride = spread_stride(by_rows ? columns : rows, sizeof(T));
+    return {take<T>((by_rows ? rows : columns) * stride), rows, columns, stride, by_rows};
+  }
+
   template <class T>
   [[nodiscard]] T* data() const {
     return reinterpret_cast<T*>(bytes_.data());
@@ -60,6 +68,21 @@ struct Crew {
   std::function<void()> poll{};  ///< if given, the thread that may call MPI calls it between tasks
   Room packed_a{};
   Room packed_b{};
+
+  /// How many threads can work `alone` at once.
+  [[nodiscard]] Index threads_with_room() const {
+    return std::min(packed_a.capacity<std::byte>(), packed_b.capacity<std::byte>()) / least_packing_bytes(*machine);
+  }
+
+  /// One thread by itself, with its share of the work space.
+  [[nodiscard]] Crew alone(int thread) const {
+    return {context,
+            machine,
+            1,
+            thread == 0 ? poll : nullptr,
+            packed_a.part(thread, threads),
+            packed_b.part(thread, threads)};
+  }
 
   /// Splits [0, count) among the threads, where an index stands for `bytes_each` of memory traffic.
   void share(Index count, Index bytes_each, const std::function<void(Range)>& body) const;

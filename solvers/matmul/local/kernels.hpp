@@ -1,7 +1,7 @@
 // The SIMD routines of the multiply. Each runs on one thread, on data of a size that its caller has fitted to a cache.
 #pragma once
 
-#include <span>
+#include <array>
 #include <tuple>
 
 #include "solvers/matmul/local/factor.hpp"
@@ -12,8 +12,8 @@ namespace halotile::matmul {
 /// Rows of the register tile; a complex row takes two of them.
 inline constexpr Index kTileRows = 6;
 
-/// The most blocks that Strassen's scheme adds into one operand, or adds one product into.
-inline constexpr int kMostTerms = 16;
+/// The most blocks that Strassen's scheme adds one product into.
+inline constexpr int kMostTargets = 2;
 
 /// The depth that a packed block takes up. 16-bit integers are multiplied in pairs.
 template <class K>
@@ -21,11 +21,23 @@ constexpr Index packed_depth(Index depth) {
   return std::is_same_v<K, std::int16_t> ? round_up(depth, 2) : depth;
 }
 
-/// A block of C, stored by rows, that receives weight times a product. What lies outside the block is dropped.
+/// A block of C, stored by rows, that becomes beta times itself plus weight times a product. With beta = 0 it is not
+/// read.
 template <class T>
 struct Target {
   Strided<T> block;
   T weight;
+  T beta;
+};
+
+/// The equally large blocks that one product goes to.
+template <class T>
+struct Targets {
+  std::array<Target<T>, kMostTargets> targets{};
+  int count = 1;
+
+  [[nodiscard]] auto begin() const { return targets.begin(); }
+  [[nodiscard]] auto end() const { return targets.begin() + count; }
 };
 
 /// The product of some rows of A with a block of B that fits the level-2 cache, in arithmetic K.
@@ -34,20 +46,21 @@ struct BlockProduct {
   Strided<const K> a;  ///< Stored by rows.
   const K* b;          ///< Panels as wide as the register tile, one after another.
   Index columns;
-  std::span<const Target<T>> targets;
+  const Targets<T>& c;
   Index first_row;  ///< Where the product goes within each target.
   Index first_column;
-  T beta;            ///< Scales the targets first. With 0 they are not read.
   const Half* half;  ///< If given, the only entries of the target that are needed.
   bool conjugate_a;
   bool conjugate_b;
 };
 
-/// A signed sum of blocks that are stored the same way. Each counts as zero outside its extent.
+/// first + sign second, for real blocks that are stored the same way; with sign 0, just the first block. It counts as
+/// zero outside the first block's extent.
 template <class K>
 struct BlockSum {
-  std::span<const Strided<const K>> blocks;
-  std::size_t added;  ///< The blocks after the first `added` are subtracted.
+  Strided<const K> first;
+  Strided<const K> second{};
+  int sign = 0;
 };
 
 /// The real number that stands for an entry in one pass of a product that is done in another arithmetic.
@@ -61,10 +74,10 @@ struct Part {
 template <class K>
 struct PackKernels {
   /// Writes the sum to `out`, which may be stored the other way.
-  void (*to_matrix)(BlockSum<K> sum, Strided<K> out);
+  void (*to_matrix)(const BlockSum<K>& sum, Strided<K> out);
 
   /// Writes `extent` x `depth` entries of the sum as panels that start `panel_stride` apart, padded with zeros.
-  void (*to_panels)(BlockSum<K> sum, Index extent, Index depth, K* out, Index panel_stride);
+  void (*to_panels)(const BlockSum<K>& sum, Index extent, Index depth, K* out, Index panel_stride);
 };
 
 template <class T, class K>

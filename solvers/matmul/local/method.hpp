@@ -28,21 +28,23 @@ struct Pass {
 struct Method {
   Arithmetic arithmetic = Arithmetic::kOwn;
   std::vector<Pass> passes{};  ///< unless the arithmetic is the entries' own
-  int most_levels = 0;         ///< of Strassen's scheme
+  Recursion strassen{};        ///< at most
 
-  /// How many terms sum exactly in registers. Each of Strassen's levels doubles both operands' range.
+  /// How many products of the entries sum exactly in registers.
   Index exact_depth = std::numeric_limits<Index>::max();
 
   [[nodiscard]] Index lane_bytes(Type type) const {
     return arithmetic == Arithmetic::kNarrow ? 2 : matmul::lane_bytes(type);
   }
-  [[nodiscard]] int levels_for(const Machine& machine, Type type, const Dimensions& size) const {
-    return most_levels == 0 ? 0 : std::min(most_levels, strassen_levels(machine, size, lane_bytes(type)));
+  [[nodiscard]] Recursion strassen_for(const Machine& machine, Type type, const Dimensions& size) const {
+    return strassen.fitted(machine, size, lane_bytes(type));
   }
+  /// The same for products of the sums that this many of Strassen's levels form.
+  [[nodiscard]] Index exact_depth_below(int levels) const;
 };
 
 /// The narrowest exact one for integers up to these magnitudes, whose product is not 0 and is below 2^63.
-[[nodiscard]] Method exact_method(std::uint64_t largest_a, std::uint64_t largest_b, bool strassen);
+[[nodiscard]] Method exact_method(std::uint64_t largest_a, std::uint64_t largest_b, Recursion strassen);
 
 /// For finite floating-point entries, far from overflow.
 [[nodiscard]] Method fast_method(Shortcuts shortcuts, bool conjugate_a, bool conjugate_b);

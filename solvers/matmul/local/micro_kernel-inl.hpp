@@ -68,6 +68,7 @@ struct Spot {
   char* address;
   Index stride;  ///< in bytes
   Sum weight;
+  bool overwrite;
 };
 
 /// Tiles side by side, which share their rows of A.
@@ -82,11 +83,10 @@ struct TileRun {
   Index steps;
   Index panel_length;  ///< from one tile's B to the next one's
   Index tiles;
-  std::array<Spot<Sum>, kMostTerms> spots;
+  std::array<Spot<Sum>, kMostTargets> spots;
   int spot_count;
   Index spot_bytes;  ///< the width of a tile in C
-  bool overwrite;
-  Sum* spill;  ///< If given, the sums go here, and the spots are only fetched.
+  Sum* spill;        ///< If given, the sums go here, and the spots are only fetched.
 };
 
 /// The micro-kernel: kRows x kVectors vectors of sums, in registers.
@@ -146,13 +146,13 @@ class Accumulator {
   hn::Vec<Sums> sums_[kRows * kVectors];
 };
 
-template <int kRows, class Sum>
-HWY_INLINE void fetch_tile(Spot<Sum> spot, Index offset, Index bytes) {
+template <int kRows>
+HWY_INLINE void fetch_rows(const char* first, Index stride, Index offset, Index bytes) {
   // A tile shares its first cache line with the tile before it, if there is one.
   for (Index byte = offset == 0 ? 0 : offset + std::min<Index>(bytes, 64) - 1; byte < offset + bytes;
        byte = (byte + 1) | 63) {
 #pragma GCC unroll 6
-    for (int i = 0; i < kRows; ++i) __builtin_prefetch(spot.address + byte + i * spot.stride, 1);
+    for (int i = 0; i < kRows; ++i) __builtin_prefetch(first + byte + i * stride, 1);
   }
 }
 
@@ -162,23 +162,28 @@ HWY_NOINLINE void run_tiles(const TileRun<K>& run) {
   const auto a = run.a;
   const Index upcoming_step = run.upcoming_step;
   const int spots = kSeveral ? run.spot_count : 1;
-  const Index stretch = run.steps / (spots + 1);
+  // C is fetched a few cache lines at a time along the way, so that its misses never hold up the loads of B.
+  constexpr int kRowsOfC = kRows / Tile<K>::kParts;
+  constexpr int kFetchesASpot = kTileBytes > 64 ? kRowsOfC : 1;
+  const int fetches = spots * kFetchesASpot;
+  const Index stretch = run.steps / (fetches + kFetchesASpot / 3 + 1);
   for (Index tile = 0; tile < run.tiles; ++tile) {
     const auto* b = run.b + tile * run.panel_length;
     const auto* upcoming = run.upcoming[std::min(tile, kTileRows - 1)];
     const Index offset = tile * run.spot_bytes;
     Accumulator<K, kRows, kVectors> sums;
-    // The spots are fetched one at a time along the way, so that their cache misses never hold up the loads of B.
-    for (int s = 0; s < spots; ++s) {
-      fetch_tile<kRows / Tile<K>::kParts>(run.spots[s], offset, run.spot_bytes);
-      sums.add(a, b, {s * stretch, s + 1 == spots ? run.steps : (s + 1) * stretch}, upcoming, upcoming_step);
+    for (int f = 0; f < fetches; ++f) {
+      const auto& spot = run.spots[kSeveral ? f / kFetchesASpot : 0];
+      fetch_rows<kRowsOfC / kFetchesASpot>(spot.address + f % kFetchesASpot * spot.stride, spot.stride, offset,
+                                           run.spot_bytes);
+      sums.add(a, b, {f * stretch, f + 1 == fetches ? run.steps : (f + 1) * stretch}, upcoming, upcoming_step);
     }
     if (!std::is_floating_point_v<K> || run.spill != nullptr) {
       sums.spill(run.spill + tile * Tile<K>::kWidth);
     } else if constexpr (std::is_floating_point_v<K>) {
       for (int s = 0; s < spots; ++s) {
-        run.overwrite ? sums.template write<true>(run.spots[s], offset)
-                      : sums.template write<false>(run.spots[s], offset);
+        run.spots[s].overwrite ? sums.template write<true>(run.spots[s], offset)
+                               : sums.template write<false>(run.spots[s], offset);
       }
     }
   }

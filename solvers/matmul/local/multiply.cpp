@@ -17,18 +17,16 @@ Dimensions size_of(const LocalProduct<T>& product) {
 template <class T, class K>
 void multiply_in(const Crew& crew, const LocalProduct<T>& product, const Factor<K>& a, const Factor<K>& b,
                  const Method& method, Room staging) {
-  const int levels = method.levels_for(*crew.machine, kTypeOf<T>, size_of(product));
-  const Index depth = chunk_depth(*crew.machine, sizeof(RealOf<K>)) * (levels > 0 ? kStrassenDepthFactor : 1);
-  const Target<T> target{product.c, product.alpha};
-  const TiledProduct<T, K> whole{{&a},
-                                 {&b},
-                                 padded_for_strassen(size_of(product), levels),
-                                 {&target, 1},
-                                 levels > 0 ? T{1} : product.beta,
-                                 round_down(std::min(depth, method.exact_depth >> 2 * levels), 2),
-                                 product.half};
-  if (levels > 0) scale(crew, product.c, product.beta);
-  multiply_strassen(crew, whole, levels, staging);
+  const Recursion recursion = method.strassen_for(*crew.machine, kTypeOf<T>, size_of(product));
+  const Index chunk = (recursion.levels > 0 ? deepest_chunk : chunk_depth)(*crew.machine, sizeof(RealOf<K>));
+  const Index depth = std::min(chunk, method.exact_depth_below(recursion.levels));
+  const TiledProduct<T, K> whole{
+      {{&a}},      {{&b}}, size_of(product), {{{{product.c, product.alpha, product.beta}}}}, round_down(depth, 2),
+      product.half};
+  if constexpr (!kIsComplex<K>) {
+    if (recursion.levels > 0) return multiply_strassen(crew, whole, recursion, staging);
+  }
+  multiply_tiles(crew, whole);
 }
 
 template <class K, class T>
@@ -122,20 +120,13 @@ void multiply_in_parts(const Crew& crew, const LocalProduct<T>& product, Index p
   const Dimensions size = size_of(product);
   const Strided<T> sums = staging.take_matrix<T>(parts * size.m, size.n, true);
   const auto sum_of = [&](Index part) { return sums.block(part * size.m, 0, size.m, size.n); };
-  const Index room = std::min(crew.packed_a.capacity<std::byte>(), crew.packed_b.capacity<std::byte>());
   Crew workers = crew;
-  workers.threads = static_cast<int>(std::clamp<Index>(room / least_packing_bytes(*crew.machine), 1, crew.threads));
+  workers.threads = static_cast<int>(std::clamp<Index>(crew.threads_with_room(), 1, crew.threads));
   workers.run_tasks(parts, [&](Index part, int thread) {
     const Range depth = even_share(size.k, parts, part);
-    const Crew alone{crew.context,
-                     crew.machine,
-                     1,
-                     {},
-                     crew.packed_a.part(thread, workers.threads),
-                     crew.packed_b.part(thread, workers.threads)};
     const Factor<T> a = product.a.slice(depth.begin, depth.end);
     const Factor<T> b = product.b.slice(depth.begin, depth.end);
-    multiply_as_is<T>(alone, {a, b, sum_of(part), product.alpha, 0, product.half}, {}, {});
+    multiply_as_is<T>(workers.alone(thread), {a, b, sum_of(part), product.alpha, 0, product.half}, {}, {});
   });
   for (Index part = 0; part < parts; ++part)
     add_to(crew, sum_of(part).as_const(), part == 0 ? product.beta : T{1}, product.c);
@@ -154,7 +145,7 @@ void multiply_locally(const Crew& crew, const LocalProduct<T>& product, const Me
     }
     const Dimensions size = size_of(product);
     const Index parts = std::min(depth_parts(size, sizeof(T)), staging.capacity<T>() / (size.m * size.n));
-    if (parts > 1 && !product.b.packed && method.levels_for(*crew.machine, kTypeOf<T>, size) == 0) {
+    if (parts > 1 && !product.b.packed && method.strassen_for(*crew.machine, kTypeOf<T>, size).levels == 0) {
       return multiply_in_parts(crew, product, parts, staging);
     }
     multiply_as_is(crew, product, method, staging);

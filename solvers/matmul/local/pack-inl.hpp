@@ -6,6 +6,7 @@
 #define HALOTILE_MATMUL_PACK
 #endif
 
+#include "halotile/memory.hpp"
 #include "solvers/matmul/local/micro_kernel-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -15,68 +16,47 @@ namespace halotile::matmul::HWY_NAMESPACE {
 inline constexpr Index kPatchBytes = 16384;
 inline constexpr Index kPatchLines = 8;
 
-/// Entries [first, first + count) of one contiguous line of the sum. All its blocks are read side by side, which
-/// keeps several streams from memory going.
+/// to = left + sign right. Lines are too short for the processor to fetch ahead by itself, so this fetches the next
+/// ones.
 template <class K>
-void add_line(BlockSum<K> sum, Index line, Index first, Index count, K* out) {
-  using Lane = RealOf<K>;
-  constexpr Index kParts = Tile<K>::kParts;
-  struct Term {
-    const Lane* data;
-    Index count;
-  };
-  std::array<Term, kMostTerms> terms;  // NOLINT(*-member-init): only the first `used` are read.
-  int used = 0;
-  int added = 0;
-  Index common = count * kParts;
-  for (std::size_t t = 0; t < sum.blocks.size(); ++t) {
-    const Strided<const K> part = sum.blocks[t].lines().block(line, first, 1, count);
-    if (part.rows == 0) continue;
-    terms[used++] = {reinterpret_cast<const Lane*>(part.data), part.columns * kParts};
-    added += t < sum.added ? 1 : 0;
-    common = std::min(common, part.columns * kParts);
-  }
-  if (used == 1 && added == 1 && common == count * kParts) {
-    std::memcpy(static_cast<void*>(out), terms[0].data, count * sizeof(K));
-    return;
-  }
-
-  const hn::ScalableTag<Lane> d;
+HWY_INLINE void add_line(Strided<const K> left, Strided<const K> right, K sign, K* to) {
+  const hn::ScalableTag<K> d;
   constexpr Index kLanes = hn::MaxLanes(d);
-  Lane* lanes = reinterpret_cast<Lane*>(out);
+  constexpr Index kStep = kCacheLineBytes / sizeof(K);
   Index j = 0;
-  for (; j + 2 * kLanes <= common; j += 2 * kLanes) {
-    auto low = hn::Zero(d);
-    auto high = hn::Zero(d);
-    for (int t = 0; t < added; ++t) {
-      low = hn::Add(low, hn::LoadU(d, terms[t].data + j));
-      high = hn::Add(high, hn::LoadU(d, terms[t].data + j + kLanes));
+  for (; j + kStep <= left.columns; j += kStep) {
+    __builtin_prefetch(left.data + left.stride + j);
+    __builtin_prefetch(right.data + right.stride + j);
+    for (Index v = j; v < j + kStep; v += kLanes) {
+      const auto term = hn::Mul(hn::Set(d, sign), hn::LoadU(d, right.data + v));
+      hn::StoreU(hn::Add(hn::LoadU(d, left.data + v), term), d, to + v);
     }
-    for (int t = added; t < used; ++t) {
-      low = hn::Sub(low, hn::LoadU(d, terms[t].data + j));
-      high = hn::Sub(high, hn::LoadU(d, terms[t].data + j + kLanes));
-    }
-    hn::StoreU(low, d, lanes + j);
-    hn::StoreU(high, d, lanes + j + kLanes);
   }
-  for (; j < count * kParts; ++j) {
-    Lane total = 0;
-    for (int t = 0; t < used; ++t) {
-      if (j < terms[t].count)
-        total = static_cast<Lane>(t < added ? total + terms[t].data[j] : total - terms[t].data[j]);
+  for (; j < left.columns; ++j) to[j] = static_cast<K>(left.data[j] + sign * right.data[j]);
+}
+
+/// Writes the part of the sum that starts at entry `first` of line `line` and is as large as `out`, which is by rows.
+template <class K>
+void add_lines(const BlockSum<K>& sum, Index line, Index first, Strided<K> out) {
+  for (Index l = 0; l < out.rows; ++l) {
+    const auto line_of = [&](Strided<const K> term) { return term.lines().block(line + l, first, 1, out.columns); };
+    const Strided<const K> left = line_of(sum.first);
+    if (sum.sign == 0) {
+      std::copy_n(left.data, left.columns, out.at(l, 0));
+    } else if constexpr (!kIsComplex<K> && !std::is_same_v<K, std::int64_t>) {
+      add_line(left, line_of(sum.second), static_cast<K>(sum.sign), out.at(l, 0));
     }
-    lanes[j] = total;
+    std::fill(out.at(l, left.columns), out.at(l, out.columns), K{});
   }
 }
 
 /// `lines` x `count` entries of the sum: where they lie if that is possible, else added up in `patch`.
 template <class K>
-HWY_INLINE Strided<const K> read_patch(BlockSum<K> sum, Index line, Index first, Index lines, Index count, K* patch) {
-  if (sum.blocks.size() == 1 && sum.added == 1) {
-    const Strided<const K> part = sum.blocks[0].lines().block(line, first, lines, count);
-    if (part.rows == lines && part.columns == count) return part;
-  }
-  for (Index l = 0; l < lines; ++l) add_line(sum, line + l, first, count, patch + l * count);
+HWY_INLINE Strided<const K> read_patch(const BlockSum<K>& sum, Index line, Index first, Index lines, Index count,
+                                       K* patch) {
+  const Strided<const K> part = sum.first.lines().block(line, first, lines, count);
+  if (sum.sign == 0 && part.rows == lines && part.columns == count) return part;
+  add_lines<K>(sum, line, first, {patch, lines, count, count, true});
   return {patch, lines, count, count, true};
 }
 
@@ -93,12 +73,9 @@ HWY_INLINE void transpose_lines(Strided<const K> in, K* HWY_RESTRICT out, Index 
 }
 
 template <class K>
-void to_matrix(BlockSum<K> sum, Strided<K> out) {
+void to_matrix(const BlockSum<K>& sum, Strided<K> out) {
   const Strided<K> lines = out.lines();
-  if (out.by_rows == sum.blocks[0].by_rows) {
-    for (Index l = 0; l < lines.rows; ++l) add_line(sum, l, 0, lines.columns, lines.at(l, 0));
-    return;
-  }
+  if (out.by_rows == sum.first.by_rows) return add_lines(sum, 0, 0, lines);
   HWY_ALIGN std::byte bytes[kPatchBytes];
   constexpr Index kLength = kPatchBytes / kPatchLines / sizeof(K);
   for (Index first = 0; first < lines.rows; first += kLength) {
@@ -118,7 +95,7 @@ void to_matrix(BlockSum<K> sum, Strided<K> out) {
 
 /// Packs a sum whose lines run along the depth: each panel is a few of them, transposed.
 template <class K>
-void lines_to_panels(BlockSum<K> sum, Index extent, Index depth, K* out, Index panel_stride) {
+void lines_to_panels(const BlockSum<K>& sum, Index extent, Index depth, K* out, Index panel_stride) {
   constexpr Index kColumns = Tile<K>::kColumns;
   constexpr Index kGroup = Tile<K>::kGroup;
   constexpr Index kLength = kPatchBytes / kColumns / sizeof(K);
@@ -131,42 +108,63 @@ void lines_to_panels(BlockSum<K> sum, Index extent, Index depth, K* out, Index p
   }
 }
 
-/// Packs a sum whose lines run across the panels: each line is dealt out to them.
-template <class K>
-void deal_to_panels(BlockSum<K> sum, Index extent, Index depth, K* out, Index panel_stride) {
+/// Deals the first `lines` lines of a sum, which are `count` entries long, out to whole panels.
+template <bool kTwoTerms, class K>
+HWY_INLINE void deal_lines(const BlockSum<K> sum, Index lines, Index count, K* out, Index panel_stride) {
   constexpr Index kColumns = Tile<K>::kColumns;
   constexpr Index kGroup = Tile<K>::kGroup;
-  constexpr Index kLength = kPatchBytes / kPatchLines / sizeof(K);
-  HWY_ALIGN std::byte bytes[kPatchBytes];
-  for (Index p = 0; p < depth; p += kPatchLines) {
-    for (Index first = 0, count = 0; first < extent; first += count) {
-      // A ragged last panel is a patch of its own, so that the whole ones can be read where they lie.
-      count = std::clamp((extent - first) / kColumns * kColumns, kColumns, kLength);
-      const auto patch =
-          read_patch(sum, p, first, std::min(kPatchLines, depth - p), count, reinterpret_cast<K*>(bytes));
-      for (Index j = 0; j < count; j += kColumns) {
-        K* HWY_RESTRICT to = out + (first + j) / kColumns * panel_stride + p * kColumns;
-        for (Index l = 0; l < patch.rows; l += kGroup, to += kColumns * kGroup) {
-          const K* HWY_RESTRICT from = patch.data + l * patch.stride + j;
-          __builtin_prefetch(from + kPatchLines * patch.stride);
-          if constexpr (kGroup == 1) {
-            std::memcpy(static_cast<void*>(to), from, kColumns * sizeof(K));
-          } else {
-            for (Index c = 0; c < kColumns; ++c) {
-              to[2 * c] = from[c];
-              to[2 * c + 1] = from[patch.stride + c];
-            }
-          }
+  const auto [x, y, sign] = sum;
+  for (Index j = 0; j < count; j += kColumns, out += panel_stride) {
+    for (Index l = 0; l < lines; l += kGroup) {
+      for (Index c = j; c < j + kColumns; c += kCacheLineBytes / sizeof(K)) {
+        for (Index next = l + lines; next < l + lines + kGroup; ++next) {
+          __builtin_prefetch(x.data + next * x.stride + c);
+          if constexpr (kTwoTerms) __builtin_prefetch(y.data + next * y.stride + c);
+        }
+      }
+#pragma omp simd
+      for (Index c = 0; c < kColumns; ++c) {
+        for (Index g = 0; g < kGroup; ++g) {
+          K entry = x.data[(l + g) * x.stride + j + c];
+          if constexpr (kTwoTerms) entry += static_cast<K>(sign) * y.data[(l + g) * y.stride + j + c];
+          out[l * kColumns + c * kGroup + g] = entry;
         }
       }
     }
   }
 }
 
+/// Packs a sum whose lines run across the panels.
 template <class K>
-void to_panels(BlockSum<K> sum, Index extent, Index depth, K* out, Index panel_stride) {
-  (sum.blocks[0].by_rows ? lines_to_panels<K> : deal_to_panels<K>)(sum, extent, round_up(depth, Tile<K>::kGroup), out,
-                                                                   panel_stride);
+void deal_to_panels(const BlockSum<K>& sum, Index extent, Index depth, K* out, Index panel_stride) {
+  constexpr Index kColumns = Tile<K>::kColumns;
+  constexpr Index kLength = kPatchBytes / kPatchLines / sizeof(K);
+  Index done = 0;
+  if constexpr (!kIsComplex<K>) {
+    constexpr Index kLines = 2;  // of each term; memory serves few streams best
+    if (sum.sign != 0) done = round_down(extent, kColumns);
+    for (Index p = 0; done > 0 && p < depth; p += kLines) {
+      deal_lines<true, K>({sum.first.block(0, p, done, kLines), sum.second.block(0, p, done, kLines), sum.sign},
+                          std::min(kLines, depth - p), done, out + p * kColumns, panel_stride);
+    }
+  }
+  HWY_ALIGN std::byte bytes[kPatchBytes];
+  for (Index p = 0; p < depth; p += kPatchLines) {
+    for (Index first = done, count = 0; first < extent; first += count) {
+      // A ragged last panel is a patch of its own, so that the whole ones can be read where they lie.
+      count = std::clamp((extent - first) / kColumns * kColumns, kColumns, kLength);
+      const auto patch =
+          read_patch(sum, p, first, std::min(kPatchLines, depth - p), count, reinterpret_cast<K*>(bytes));
+      deal_lines<false, K>({patch}, patch.rows, count, out + first / kColumns * panel_stride + p * kColumns,
+                           panel_stride);
+    }
+  }
+}
+
+template <class K>
+void to_panels(const BlockSum<K>& sum, Index extent, Index depth, K* out, Index panel_stride) {
+  (sum.first.by_rows ? lines_to_panels<K> : deal_to_panels<K>)(sum, extent, round_up(depth, Tile<K>::kGroup), out,
+                                                               panel_stride);
 }
 
 template <class T, class K>

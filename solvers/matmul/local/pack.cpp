@@ -6,20 +6,14 @@ namespace {
 // Calls `visit(blocks, part)` for consecutive parts of `depth` in which no term passes from one strip to the next.
 template <class K, class Visit>
 void for_each_stretch(const FactorSum<K>& sum, Range rows, Range depth, const Visit& visit) {
-  const Factor<K>& factor = *sum.factor;
-  for (Range part{depth.begin, depth.end}; !part.empty(); part = {part.end, depth.end}) {
-    std::array<Strided<const K>, kMostPackedTerms> blocks;
-    std::size_t added = 0;
-    std::size_t first_subtracted = sum.count;
-    for (const auto& term : std::span(sum.terms).first(sum.count)) {
-      const Strided<const K> strip = factor.from(term.position + part.begin);
-      if (term.position + part.begin + strip.columns < factor.depth()) {
-        part.end = std::min(part.end, part.begin + strip.columns);
-      }
-      blocks[term.negative ? --first_subtracted : added++] =
-          strip.block(term.row + rows.begin, 0, rows.size(), depth.end - part.begin);
-    }
-    visit(BlockSum<K>{std::span(blocks).first(sum.count), added}, part);
+  for (Range part = depth; !part.empty(); part = {part.end, depth.end}) {
+    const auto block = [&](Corner<K> term) {
+      const Strided<const K> strip = term.factor->from(term.position + part.begin);
+      part.end = std::min(part.end, part.begin + strip.columns);
+      return strip.block(term.row + rows.begin, 0, rows.size(), part.size());
+    };
+    const BlockSum<K> blocks{block(sum.first), sum.sign == 0 ? Strided<const K>{} : block(sum.second), sum.sign};
+    visit(blocks, part);
   }
 }
 
@@ -28,7 +22,7 @@ template <class K, class Pack>
 void share_lines(const Crew& crew, const FactorSum<K>& sum, Range rows, Range depth, Index row_granule,
                  const Pack& pack) {
   if (crew.threads == 1) return pack(rows, depth);
-  const bool by_rows = sum.factor->by_rows();
+  const bool by_rows = sum.first.factor->by_rows();
   const Range lines = by_rows ? rows : depth;
   const Index granule = by_rows ? row_granule : 8;
   const Index bytes_each = granule * (by_rows ? depth : rows).size() * Index{sizeof(K)};
@@ -50,7 +44,7 @@ template <class K>
 void pack_matrix(const Crew& crew, const FactorSum<K>& sum, Index row, Index position, Strided<K> out) {
   const auto to_matrix = pack_kernels<K>().to_matrix;
   share_lines(crew, sum, {row, row + out.rows}, {position, position + out.columns}, 8, [&](Range rows, Range depth) {
-    for_each_stretch(sum, rows, depth, [&](BlockSum<K> blocks, Range part) {
+    for_each_stretch(sum, rows, depth, [&](const BlockSum<K>& blocks, Range part) {
       to_matrix(blocks, out.block(rows.begin - row, part.begin - position, rows.size(), part.size()));
     });
   });
@@ -59,10 +53,10 @@ void pack_matrix(const Crew& crew, const FactorSum<K>& sum, Index row, Index pos
 template <class K>
 void pack_panels(const Crew& crew, const FactorSum<K>& sum, Range rows, Range depth, K* out) {
   const auto to_panels = pack_kernels<K>().to_panels;
-  const Index width = tile_columns<K>(*crew.machine);
+  const Index width = tile_columns(*crew.machine, sizeof(K));
   const Index panel_depth = packed_depth<K>(depth.size());
   share_lines(crew, sum, rows, depth, width, [&](Range own_rows, Range own_depth) {
-    for_each_stretch(sum, own_rows, own_depth, [&](BlockSum<K> blocks, Range part) {
+    for_each_stretch(sum, own_rows, own_depth, [&](const BlockSum<K>& blocks, Range part) {
       K* first = out + (own_rows.begin - rows.begin) * panel_depth + (part.begin - depth.begin) * width;
       to_panels(blocks, own_rows.size(), part.size(), first, width * panel_depth);
     });
@@ -71,7 +65,7 @@ void pack_panels(const Crew& crew, const FactorSum<K>& sum, Range rows, Range de
 
 template <class K>
 void append_packed(const Machine& machine, const K* data, Index extent, Index depth, Factor<K>& factor) {
-  const Index padded = round_up(extent, tile_columns<K>(machine));
+  const Index padded = round_up(extent, tile_columns(machine, sizeof(K)));
   factor.packed = true;
   for_each_chunk<K>(machine, depth, [&](Range chunk) {
     factor.append({data + chunk.begin * padded, extent, chunk.size(), chunk.size(), true});
@@ -80,9 +74,9 @@ void append_packed(const Machine& machine, const K* data, Index extent, Index de
 
 template <class K>
 void pack_for_kernel(const Crew& crew, const Factor<K>& factor, K* out) {
-  const Index padded = round_up(factor.extent(), tile_columns<K>(*crew.machine));
+  const Index padded = round_up(factor.extent(), tile_columns(*crew.machine, sizeof(K)));
   for_each_chunk<K>(*crew.machine, factor.depth(), [&](Range chunk) {
-    pack_panels<K>(crew, {&factor}, {0, factor.extent()}, chunk, out + chunk.begin * padded);
+    pack_panels<K>(crew, {{&factor}}, {0, factor.extent()}, chunk, out + chunk.begin * padded);
   });
 }
 

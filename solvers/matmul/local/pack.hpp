@@ -1,7 +1,5 @@
-// Reads blocks of an operand, or signed sums of them, into the forms that the kernels and the messages need.
+// Reads blocks of an operand, or sums of two, into the forms that the kernels and the messages need.
 #pragma once
-
-#include <array>
 
 #include "solvers/matmul/local/crew.hpp"
 #include "solvers/matmul/local/kernels.hpp"
@@ -9,27 +7,32 @@
 
 namespace halotile::matmul {
 
-inline constexpr int kMostPackedTerms = 1 << kFusedLevels;
-
-/// A sum of equally large blocks of a factor, which counts as zero outside its extent.
+/// Where a block of a factor starts.
 template <class K>
-struct FactorSum {
-  /// Where a block starts.
-  struct Term {
-    Index row = 0;
-    Index position = 0;
-    bool negative = false;
-  };
-
+struct Corner {
   const Factor<K>* factor = nullptr;
-  int count = 1;
-  std::array<Term, kMostPackedTerms> terms{};
+  Index row = 0;
+  Index position = 0;
+
+  [[nodiscard]] Corner moved(Index rows, Index depth) const { return {factor, row + rows, position + depth}; }
 };
 
-/// Of the register tile for entries of type K.
+/// first + sign second, for blocks of factors that are stored the same way; with sign 0, just the first.
 template <class K>
-[[nodiscard]] Index tile_columns(const Machine& machine) {
-  return machine.tile_bytes / std::max<Index>(sizeof(K), 4);
+struct FactorSum {
+  Corner<K> first;
+  Corner<K> second{};
+  int sign = 0;
+};
+
+template <class K>
+[[nodiscard]] FactorSum<K> operator+(Corner<K> first, Corner<K> second) {
+  return {first, second, 1};
+}
+
+template <class K>
+[[nodiscard]] FactorSum<K> operator-(Corner<K> first, Corner<K> second) {
+  return {first, second, -1};
 }
 
 /// Writes the block of the sum that starts at (row, position) and is as large as `out`.

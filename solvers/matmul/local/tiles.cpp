@@ -47,12 +47,15 @@ class Tiling {
   Tiling(const Crew& crew, const TiledProduct<T, K>& product)
       : crew_(crew),
         product_(product),
-        width_(tile_columns<K>(*crew.machine)),
+        width_(tile_columns(*crew.machine, sizeof(K))),
         chunks_(cut_depth()),
         deepest_(packed_depth<K>(std::ranges::max(chunks_, {}, &Range::size).size())),
         panels_a_block_(std::max<Index>(crew.machine->caches.l2_bytes / 2 / (deepest_ * width_ * kBytes), 1)),
         packs_a_(!can_read_a_in_place()),
-        packs_b_ahead_(!b().packed && should_pack_b_ahead()) {}
+        packs_b_ahead_(!b().packed && should_pack_b_ahead()),
+        begun_(product.c) {
+    for (Target<T>& target : begun_.targets) target.beta = 1;
+  }
 
   // A slab is as many chunks as the packed operands have room for; where one is too much, C is cut into windows.
   void run() const {
@@ -79,8 +82,8 @@ class Tiling {
     Range chunks;
   };
 
-  [[nodiscard]] const Factor<K>& a() const { return *product_.a.factor; }
-  [[nodiscard]] const Factor<K>& b() const { return *product_.b.factor; }
+  [[nodiscard]] const Factor<K>& a() const { return *product_.a.first.factor; }
+  [[nodiscard]] const Factor<K>& b() const { return *product_.b.first.factor; }
 
   // Chunks end where the strips do, if that lets an operand be used where it lies.
   [[nodiscard]] std::vector<Range> cut_depth() const {
@@ -97,12 +100,12 @@ class Tiling {
   }
 
   [[nodiscard]] Strided<const K> a_in_place(Range chunk) const {
-    const auto& term = product_.a.terms[0];
+    const Corner<K>& term = product_.a.first;
     return a().from(term.position + chunk.begin).block(term.row, 0, product_.size.m, chunk.size());
   }
 
   [[nodiscard]] bool can_read_a_in_place() const {
-    if (product_.a.count > 1 || product_.a.terms[0].negative || !a().by_rows()) return false;
+    if (product_.a.sign != 0 || !a().by_rows()) return false;
     return std::ranges::all_of(chunks_, [&](Range chunk) {
       const Strided<const K> block = a_in_place(chunk);
       return block.rows == product_.size.m && block.columns == chunk.size();
@@ -113,7 +116,7 @@ class Tiling {
   [[nodiscard]] bool should_pack_b_ahead() const {
     const Index block = std::min(panels_a_block_ * width_, round_up(product_.size.n, width_)) * deepest_;
     if (crew_.packed_b.part(0, crew_.threads).capacity<K>() < block) return true;
-    return product_.b.count > 1 ||
+    return product_.b.sign != 0 ||
            grid_for(product_.size.m, product_.size.n).down > std::max<Index>(2, product_.size.m / 1024);
   }
 
@@ -121,10 +124,7 @@ class Tiling {
     return tile_grid(ceil_div(rows, kRows), ceil_div(columns, width_), panels_a_block_, crew_.threads);
   }
 
-  // An odd number of cache lines, so that the rows spread over the sets of a cache.
-  [[nodiscard]] Index a_stride() const {
-    return (ceil_div(deepest_ * kBytes, kCacheLineBytes) | 1) * kCacheLineBytes / kBytes;
-  }
+  [[nodiscard]] Index a_stride() const { return spread_stride(deepest_, kBytes); }
 
   [[nodiscard]] Strided<K> packed_a(const Window& window, Index chunk) const {
     K* data = crew_.packed_a.data<K>() + (chunk - window.chunks.begin) * window.rows.size() * a_stride();
@@ -181,8 +181,8 @@ class Tiling {
                     own);
         panels = own;
       }
-      multiply({a_rows, panels, columns.size(), product_.targets, first_row, first_column,
-                index == 0 ? product_.beta : T{1}, half, a().conjugate, b().conjugate});
+      multiply({a_rows, panels, columns.size(), index == 0 ? product_.c : begun_, first_row, first_column, half,
+                a().conjugate, b().conjugate});
     }
   }
 
@@ -194,6 +194,7 @@ class Tiling {
   Index panels_a_block_;
   bool packs_a_;
   bool packs_b_ahead_;
+  Targets<T> begun_;  // for the chunks after the first
 };
 
 }  // namespace
@@ -203,13 +204,10 @@ void multiply_tiles(const Crew& crew, const TiledProduct<T, K>& product) {
   Tiling<T, K>(crew, product).run();
 }
 
-template void multiply_tiles(const Crew&, const TiledProduct<float, float>&);
-template void multiply_tiles(const Crew&, const TiledProduct<double, double>&);
-template void multiply_tiles(const Crew&, const TiledProduct<std::complex<float>, std::complex<float>>&);
-template void multiply_tiles(const Crew&, const TiledProduct<std::complex<double>, std::complex<double>>&);
-template void multiply_tiles(const Crew&, const TiledProduct<std::complex<float>, float>&);
-template void multiply_tiles(const Crew&, const TiledProduct<std::complex<double>, double>&);
-template void multiply_tiles(const Crew&, const TiledProduct<std::int64_t, std::int16_t>&);
-template void multiply_tiles(const Crew&, const TiledProduct<std::int64_t, double>&);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): T and K are types
+#define HALOTILE_INSTANTIATE_TILES(T, K) template void multiply_tiles(const Crew&, const TiledProduct<T, K>&);
+HALOTILE_FOR_EACH_REAL_ARITHMETIC(HALOTILE_INSTANTIATE_TILES)
+HALOTILE_INSTANTIATE_TILES(std::complex<float>, std::complex<float>)
+HALOTILE_INSTANTIATE_TILES(std::complex<double>, std::complex<double>)
 
 }  // namespace halotile::matmul

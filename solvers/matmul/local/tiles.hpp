@@ -1,22 +1,19 @@
 // The classical product within a rank: cuts it to fit the caches, packs what needs packing, and runs a task a tile.
 #pragma once
 
-#include <span>
-
 #include "solvers/matmul/local/crew.hpp"
 #include "solvers/matmul/local/half.hpp"
 #include "solvers/matmul/local/pack.hpp"
 
 namespace halotile::matmul {
 
-/// Each target = beta target + weight A B, for entries of type T, in arithmetic K.
+/// A B, added to its targets, for entries of type T, in arithmetic K.
 template <class T, class K>
 struct TiledProduct {
   FactorSum<K> a;
   FactorSum<K> b;
   Dimensions size;
-  std::span<const Target<T>> targets;
-  T beta;
+  Targets<T> c;
   Index chunk_depth;  ///< the most terms to sum in registers
   const Half* half = nullptr;
 };

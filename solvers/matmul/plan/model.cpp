@@ -30,7 +30,7 @@ Index wanted_depth(const Model& model, const Strategy& strategy) {
   const auto [m, n, k] = strategy.block;
   const Index shipped = (strategy.grid.columns > 1 ? m : 0) + (strategy.grid.rows > 1 ? n : 0);
   if (takes_one_step(strategy.algorithm)) return k;
-  if (strategy.shortcuts.strassen) return 2 * std::max(m, n);
+  if (strategy.shortcuts.strassen.levels > 0) return 2 * std::max(m, n);
   if (strategy.shortcuts.converts) return kConvertedStepDepth;
   if (shipped == 0) return k;
   const Index chunk = chunk_depth(model.machine, lane_bytes(model.problem.type));
@@ -43,7 +43,8 @@ void set_depth(const Model& model, Strategy& strategy, Index wanted) {
   const Index panel = panel_depth(strategy);
   wanted = std::clamp<Index>(wanted, 1, panel);
   strategy.step_depth = shifts(strategy.algorithm) ? ceil_div(panel, ceil_div(panel, wanted)) : wanted;
-  strategy.shortcuts.strassen &= strassen_levels(model.machine, strategy.step(), lane_bytes(model.problem.type)) > 0;
+  Recursion& strassen = strategy.shortcuts.strassen;
+  strassen = strassen.fitted(model.machine, strategy.step(), lane_bytes(model.problem.type));
 }
 
 // In operations on float64.
@@ -56,8 +57,7 @@ double compute_seconds(const Model& model, const Strategy& strategy) {
   const Type type = model.problem.type;
   const auto [m, n, depth] = strategy.step();
   double share = strategy.shortcuts.converts && is_complex(type) ? 0.75 : 1;
-  const int levels =
-      strategy.shortcuts.strassen ? strassen_levels(model.machine, strategy.step(), lane_bytes(type)) : 0;
+  const int levels = strategy.shortcuts.strassen.levels;
   for (int level = 0; level < levels; ++level) share *= 7.0 / 8;
   const Index chunk = chunk_depth(model.machine, lane_bytes(type));
   // Each step reads its panels, and each chunk reads and writes C; each of Strassen's levels doubles that.
@@ -127,20 +127,24 @@ Strategy Model::even_strategy(Algorithm algorithm, const Grid& grid) const {
 bool Model::fit(Strategy& strategy) const {
   const auto [m, n, k] = strategy.block;
   const bool exact = problem.type == Type::kInt64;
-  const bool wide = std::min({m, n, panel_depth(strategy)}) >= machine.strassen_side / 3;
-  strategy.shortcuts = {exact || (options.fast && is_complex(problem.type) && wide), false};
-  strategy.shortcuts.strassen =
-      (exact || (options.fast && (strategy.shortcuts.converts || !is_complex(problem.type)))) && !strategy.halves;
+  const bool wide = std::min({m, n, panel_depth(strategy)}) >= machine.strassen_side * 2 / 3;
+  const bool converts = exact || (options.fast && is_complex(problem.type) && wide);
+  const bool recurses = (converts || (options.fast && !is_complex(problem.type))) && !strategy.halves;
+  strategy.shortcuts = {converts, {recurses ? kMostLevels : 0}};
   strategy.packing_bytes = usual_packing_bytes(machine);
   set_depth(*this, strategy, wanted_depth(*this, strategy));
-  if (!strategy.shortcuts.strassen) set_depth(*this, strategy, wanted_depth(*this, strategy));
+  if (strategy.shortcuts.strassen.levels == 0) set_depth(*this, strategy, wanted_depth(*this, strategy));
 
   while (options.memory_bytes > 0 && memory_bytes(strategy) > options.memory_bytes) {
     const Workspace space = workspace(strategy);
     const Index by_depth = space.buffers[kA] + space.buffers[kB] + space.local.staging;
     const bool can_pack_less = strategy.packing_bytes > least_packing_bytes(machine);
     const bool can_step_less = strategy.step_depth > 1 && !takes_one_step(strategy.algorithm);
-    if (can_pack_less && (!can_step_less || space.local.packed_a + space.local.packed_b > by_depth)) {
+    Recursion& strassen = strategy.shortcuts.strassen;
+    const Index by_levels = strassen_bytes(strategy.step(), strassen, lane_bytes(problem.type), true);
+    if (by_levels > (can_step_less ? by_depth / 2 : 0)) {
+      strassen = {strassen.levels - 1, 2 * strassen.cuts};
+    } else if (can_pack_less && (!can_step_less || space.local.packed_a + space.local.packed_b > by_depth)) {
       strategy.packing_bytes = std::max(strategy.packing_bytes / 2, least_packing_bytes(machine));
     } else if (can_step_less) {
       set_depth(*this, strategy, ceil_div(strategy.step_depth, 2));
@@ -155,11 +159,11 @@ bool Model::ships_packed(const Strategy& strategy) const {
   const bool is_wide = strategy.block.n * entry_bytes(problem.type) >= 2 * machine.tile_bytes;
   // A small B is cheaper to pack twice than to pass from cache to cache once more.
   const bool is_large = strategy.block.n * strategy.block.k * entry_bytes(problem.type) > machine.caches.l2_bytes;
-  return !strategy.shortcuts.converts && !strategy.shortcuts.strassen && is_wide && is_large;
+  return !strategy.shortcuts.converts && strategy.shortcuts.strassen.levels == 0 && is_wide && is_large;
 }
 
 Index Model::shipped_extent(const Strategy& strategy, Side side, Index extent) const {
-  return side == kB && ships_packed(strategy) ? round_up(extent, machine.tile_bytes / entry_bytes(problem.type))
+  return side == kB && ships_packed(strategy) ? round_up(extent, tile_columns(machine, entry_bytes(problem.type)))
                                               : extent;
 }
 
@@ -178,7 +182,8 @@ Workspace Model::workspace(const Strategy& strategy) const {
            bytes(strategy.moves.c && problem.reads_c, strategy.given.c)},
           bytes(apart, m * n),
           {buffer(kA, m), buffer(kB, n)},
-          local_space(machine, problem.type, strategy.shortcuts, strategy.step(), strategy.packing_bytes),
+          local_space(machine, problem.type, strategy.shortcuts, strategy.step(), strategy.packing_bytes,
+                      problem.reads_c || strategy.step_depth < k),
           bytes(strategy.halves && strategy.grid.rows * strategy.grid.columns > 1, m * n)};
 }
 

@@ -57,7 +57,7 @@ class Feed {
       if (slot.empty() || lend(ranges, slot)) continue;
       const auto timer = crew_->context->time("pack panels");
       const Factor<T> panel = factor_of(ranges);
-      form_.packed ? pack_for_kernel(*crew_, panel, at(slot)) : pack_matrix<T>(*crew_, {&panel}, 0, 0, plain(slot));
+      form_.packed ? pack_for_kernel(*crew_, panel, at(slot)) : pack_matrix<T>(*crew_, {{&panel}}, 0, 0, plain(slot));
     }
     for (const Supply::Move& move : supply.moves) {
       messages_.post(move, std::as_writable_bytes(std::span(at(move.slot), move.slot.size() * form_.extent)));

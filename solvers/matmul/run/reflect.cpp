@@ -13,7 +13,7 @@ namespace {
 template <class T>
 void copy_matrix(const Crew& crew, Strided<T> from, Strided<T> to, bool conjugate) {
   const Factor<T> source(from.as_const());
-  pack_matrix<T>(crew, {&source}, 0, 0, to);
+  pack_matrix<T>(crew, {{&source}}, 0, 0, to);
   if (!kIsComplex<T> || !conjugate) return;
   crew.share(to.rows, to.columns * Index{sizeof(T)}, [&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
