@@ -13,11 +13,6 @@
 
 namespace halotile::laplace {
 
-struct Interval {
-  double low = 0;
-  double high = 1;
-};
-
 /// Equal cells, with the unknowns on their corners (the nodes).
 struct Grid {
   /// nx, ny for a 2-D grid; nx, ny, nz for a 3-D one.

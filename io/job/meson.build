@@ -1,5 +1,5 @@
 # Runs for every point of a grid or matrix. Comparisons vectorise only where they may not trap.
-row_sources = files('operations.cpp', 'row_evaluator.cpp')
+row_sources = files('bounds.cpp', 'operations.cpp', 'row_evaluator.cpp')
 row_lib = static_library('halotile_rows', row_sources,
   dependencies: highway,
   cpp_args: '-fno-trapping-math',

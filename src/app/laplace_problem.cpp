@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "io/job/bounds.hpp"
 #include "io/job/row_evaluator.hpp"
 #include "io/job/text.hpp"
 #include "src/app/units.hpp"
@@ -62,6 +63,31 @@ struct ExpressionRows {
   std::size_t slot;
 };
 
+/// An expression of position as the judge of a laplace::Function.
+struct ExpressionJudge {
+  void operator()(const laplace::Boxes& boxes, std::span<laplace::Verdict> verdicts) const {
+    const std::size_t count = verdicts.size();
+    thread_local std::vector<io::Bounds> room;
+    room.resize(std::max(room.size(), (sources.size() + 1) * count));
+    std::vector<const io::Bounds*> inputs;
+    for (const std::size_t source : sources) {
+      const laplace::Interval* given = source < kAxes ? boxes.coordinates[source].data() : boxes.fields[source - kAxes];
+      io::Bounds* input = &room[(inputs.size() + 1) * count];
+      for (std::size_t i = 0; i < count; ++i) input[i] = {given[i].low, given[i].high};
+      inputs.push_back(input);
+    }
+    const auto results = std::span(room).first(count);
+    evaluator.evaluate(inputs, boxes.as_points, results);
+    std::ranges::transform(results, verdicts.begin(), [](const io::Bounds& test) {
+      using enum laplace::Verdict;
+      return !test.may_be_true() ? kFalse : test.may_be_false() ? kUnknown : kTrue;
+    });
+  }
+
+  io::BoundsEvaluator evaluator;
+  std::vector<std::size_t> sources;  ///< As in ExpressionRows.
+};
+
 /// Turns each part of a job into its namesake in the library.
 class Translation {
  public:
@@ -81,8 +107,10 @@ class Translation {
         fields.push_back((*fields_)[name]);
       }
     }
-    ExpressionRows rows{&expression, std::move(sources), workspaces_, workspaces_->next_slot()};
-    return laplace::Function(std::move(rows), varies, std::move(fields)).from(expression.origin());
+    ExpressionRows rows{&expression, sources, workspaces_, workspaces_->next_slot()};
+    return laplace::Function(std::move(rows), varies, std::move(fields))
+        .judged_by(ExpressionJudge{io::BoundsEvaluator(expression), sources})
+        .from(expression.origin());
   }
 
   std::optional<laplace::Function> operator()(const std::optional<io::Expression>& expression) const {

@@ -38,6 +38,8 @@ class Reference:
         self.u, self.volume, self.source = np.zeros(size), np.zeros(size), np.zeros(size)
         self.holder = np.full(size, "", dtype=object)
         self.links, self.surface = [], []
+        self.pierced = False  # whether an electrode holds the middle of a link but neither end; the link stays whole
+        self.electrodes = [s for s in sections if s.value and not s.faces]
         self._fix_nodes()
         for cell in map(np.array, np.ndindex(*cells)):
             self._add_cell(cell)
@@ -101,8 +103,7 @@ class Reference:
         """How much of the link an electrode takes, and how far its value there exceeds the node's."""
         depth, excess = 0, 0
         on_seam = np.array(self.periodic) & (node == other) & (node % self.cells == 0)
-        electrodes = [s for s in self.sections if s.value and not s.faces]
-        for electrode, far in itertools.product(electrodes, self.corners):
+        for electrode, far in itertools.product(self.electrodes, self.corners):
             start = np.where(on_seam, far * self.cells, node)
             if not electrode.inside(self._at(start)) or electrode.inside(self._at(start + other - node)):
                 continue
@@ -118,6 +119,9 @@ class Reference:
 
     def _add_link(self, lower, upper, conductance):
         i, j, rise = self._number(lower), self._number(upper), 0
+        for electrode in self.electrodes:
+            inside = [electrode.inside(self._at(place)) for place in (lower, (lower + upper) / 2, upper)]
+            self.pierced |= inside == [False, True, False]
         if self.holder[i] != self.holder[j]:
             (depth_i, excess_i), (depth_j, excess_j) = self._end(lower, upper), self._end(upper, lower)
             if depth_i + depth_j < 1 - 1e-8:

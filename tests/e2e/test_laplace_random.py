@@ -91,7 +91,7 @@ def solvable_job(seed, folder):
     for attempt in range(100):
         job = RandomJob([seed, attempt], folder)
         reference = Reference(job.cells, job.low, job.high, job.periodic, job.sections)
-        if reference.links and not reference.unbalanced:
+        if reference.links and not reference.unbalanced and not reference.pierced:
             return "\n".join(job.lines), reference
     raise AssertionError("no solvable job")
 

@@ -151,11 +151,26 @@ def test_a_net_source_from_discretisation_is_removed_and_reported(halotile, meth
     np.testing.assert_allclose(u, x**2 / 6 - x**4 / 12 - 7 / 180, atol=2e-3, equal_nan=False)
 
 
+@pytest.mark.parametrize("body", [
+    "[equation]\nsource = sin(40*x) * sin(40*y) - ((1 - cos(40)) / 40)^2",
+    "[equation]\nsource = abs(x - 0.3) - 0.29",
+    "[equation]\nsource = (x < 0.05) - 0.05",
+    "[equation]\nsource = -0.09 * pi\n[region.a]\nwhere = hypot(x - 0.4, y - 0.5) < 0.3\nsource = 1 - 0.09 * pi",
+    "[equation]\nsource = x^2 - 0.04 - x + 0.25\n[region.a]\nwhere = hypot(x - 0.5, y - 0.5) > 0.4\nconductivity = 0",
+    faces(xmin="flux = exp(3*y)", ymax="flux = (1 - exp(3)) / 3"),
+], ids=["waves", "kink", "jump", "disc", "round piece", "fluxes"])
+def test_sources_that_integrate_to_zero_are_accepted(halotile, body):
+    for cells in ([37, 41], [150, 131]):
+        results, _, _ = solve(halotile, body, cells)
+        assert 0 < abs(results["removed_source"]) < 0.5 / cells[0]
+
+
 @pytest.mark.parametrize("body", ["[equation]\nsource = 1", "[equation]\nsource = x - 0.49",
+                                  "[equation]\nsource = sin(40*x) * sin(40*y) + 0.02",
                                   faces(xmin="flux = 1", xmax="flux = -0.99"),
                                   "[region.spot]\nbox = 0.5, 0.53, 0.5, 0.53\nsource = 1"])
 def test_a_larger_net_source_is_refused(halotile, body):
-    run = halotile.run(f"[job]\nkind = laplace\n[grid]\ncells = 40, 40\n{body}\n", code=2)
+    run = halotile.run(f"[job]\nkind = laplace\n[grid]\ncells = 64, 64\n{body}\n", code=2)
     assert "must sum to zero" in run.error
 
 

@@ -2,10 +2,12 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <random>
 
+#include "io/job/bounds.hpp"
 #include "io/job/limits.hpp"
 #include "io/job/row_evaluator.hpp"
 #include "tests/job/refusal.hpp"
@@ -148,6 +150,43 @@ TEST_CASE("rows of random expressions equal plain C++, as rows repeat, change an
         same = same && values[i] == sample.value(x[i % x.size()], y[i % y.size()]);
     }
     CHECK(same);
+  }
+}
+
+TEST_CASE("the bounds of every operation hold its values") {
+  std::mt19937 random(3);
+  // Halves often fall on a pole, a jump or the end of a domain.
+  const auto number = [&] {
+    const double value = std::uniform_real_distribution(-4.0, 4.0)(random);
+    return random() % 2 == 0 ? value : std::round(2 * value) / 2 + 0.0;
+  };
+  for (const Operation& operation : operations()) {
+    const std::string name(operation.name);
+    const std::string text = name == "?:"                       ? "x > 0 ? y : x"
+                             : name == "(-)"                    ? "-x"
+                             : operation.arity == 1             ? name + "(x)"
+                             : name[0] >= 'a' && name[0] <= 'z' ? name + "(x, y)"
+                                                                : "x" + name + "y";
+    INFO(text);
+    const Expression expression = compile(text);
+    const BoundsEvaluator evaluator(expression);
+    bool holds = true;
+    for (int trial = 0; trial < 300; ++trial) {
+      std::map<std::string, double> point;
+      std::array<Bounds, 2> box;
+      for (std::size_t v = 0; v < expression.variables().size(); ++v) {
+        std::array three{number(), number(), number()};
+        std::ranges::sort(three);
+        point[expression.variables()[v]] = three[random() % 3];
+        box[v] = {three[0], three[2]};
+      }
+      Bounds bounds;
+      evaluator.evaluate(std::array<const Bounds*, 2>{box.data(), &box[1]}, false, {&bounds, 1});
+      const double value = expression(point);
+      const auto has_value = [&](Bounds::Piece piece) { return piece.low <= value && value <= piece.high; };
+      holds = holds && (std::isnan(value) ? bounds.has_nan() : std::ranges::any_of(bounds.pieces(), has_value));
+    }
+    CHECK(holds);
   }
 }
 

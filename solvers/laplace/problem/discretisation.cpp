@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "solvers/laplace/problem/floating.hpp"
+#include "solvers/laplace/problem/resolution.hpp"
 #include "solvers/laplace/problem/shared_sums.hpp"
 
 namespace halotile::laplace {
@@ -27,6 +28,10 @@ class LinkScale {
   double shape_;
 };
 
+double whole_link(const Scene& scene, const Materials& materials, const Point& lower, int axis) {
+  return LinkScale(scene.mesh, materials, axis)(materials.along_link(scene.mesh, lower, axis));
+}
+
 RowTable<double> link_table(const Scene& scene, const Materials& materials, const FixedNodes& fixed, int axis) {
   // Round a periodic axis of one cell, a link would join a node to itself.
   if (scene.mesh.nodes()[axis] == 1) return RowTable<double>(scene.owned);
@@ -37,13 +42,47 @@ RowTable<double> link_table(const Scene& scene, const Materials& materials, cons
   };
   const LinkScale scale(scene.mesh, materials, axis);
   const Range x = scene.owned[0];
-  return make_table<double>(scene.context, scene.owned, key, [&](Index y, Index z, Row<double> links) {
+  const auto table = make_table<double>(scene.context, scene.owned, key, [&](Index y, Index z, Row<double> links) {
     materials.along_links(scene.mesh, y, z, axis, x, links);
     std::ranges::transform(links.span(x), links.data, scale);
     for (const Cut& cut : fixed.cuts.row(y, z)) {
       if (cut.axis == axis && x.contains(cut.x)) links[cut.x] /= cut.length();
     }
   });
+  std::vector<NodeEdit<double>> split;
+  for (const Gap& gap : fixed.gaps) {
+    if (gap.axis == axis) split.push_back({gap.lower, 0});
+  }
+  return edited(scene.context, table, std::move(split), [](double /*whole*/, double none) { return none; });
+}
+
+// Adds `term(gap, end)` to each free node that a gap joins to the electrode at that end.
+template <class Term>
+RowTable<double> with_gaps(const Scene& scene, const FixedNodes& fixed, const RowTable<double>& table,
+                           const Term& term) {
+  std::vector<NodeEdit<double>> terms;
+  for (const Gap& gap : fixed.gaps) {
+    for (const int end : {0, 1}) {
+      if (gap.electrodes[end] == 0 && fixed.holders[gap.node(end)] == 0)
+        terms.push_back({gap.node(end), term(gap, 1 - end)});
+    }
+  }
+  return edited(scene.context, table, std::move(terms), std::plus{});
+}
+
+void evaluate_electrodes(const Scene& scene, Gap& gap) {
+  for (const int end : {0, 1}) {
+    if (gap.electrodes[end] == 0) continue;
+    Site site{gap.lower};
+    site.within[gap.axis] = gap.at[end];
+    // A link on a high face lies in the cell before it.
+    for (int a = 0; a < kAxes; ++a) {
+      if (scene.mesh.has_cell(a, site.cell[a])) continue;
+      --site.cell[a];
+      site.within[a] = 1;
+    }
+    gap.values[end] = scene.sampler.finite_at(*scene.model.rules[gap.electrodes[end]].drive, site);
+  }
 }
 
 RowTable<double> ground_table(const Scene& scene, const RowLists<SurfaceTerm>& surfaces) {
@@ -78,6 +117,7 @@ RowLists<Jump> find_jumps(const Scene& scene, const Materials& materials, const 
   return {scene.context, fixed.reach, key, [&](Index y, Index z, std::vector<Jump>& jumps) {
             for (const Cut& cut : fixed.cuts.row(y, z)) {
               const Point lower{cut.x, y, z};
+              if (has_gaps(fixed.gaps, lower, cut.axis)) continue;
               const auto excess = [&](int end) {
                 const Function& value = *scene.model.rules[cut.electrodes[end]].drive;
                 if (cut.electrodes[end] == 0 || scene.mesh.reads_cells(value)) return 0.0;
@@ -85,9 +125,7 @@ RowLists<Jump> find_jumps(const Scene& scene, const Materials& materials, const 
               };
               const double rise = excess(1) - excess(0);
               if (rise == 0) continue;
-              const double whole =
-                  LinkScale(scene.mesh, materials, cut.axis)(materials.along_link(scene.mesh, lower, cut.axis));
-              jumps.push_back({cut.x, cut.axis, whole / cut.length(), rise});
+              jumps.push_back({cut.x, cut.axis, whole_link(scene, materials, lower, cut.axis) / cut.length(), rise});
             }
           }};
 }
@@ -146,12 +184,16 @@ Discretisation::Discretisation(const Scene& scene)
     refuse(scene.model.rules[0].coefficient->origin(),
            "it is too large or too small for float64 on cells of this size; change the units");
   });
+  require_no_strays(scene);
   renew_surfaces(scene);
   system.grid = scene.grid;
   system.spacing = scene.mesh.spacing();
   context.collectively([&] {
     for (int a = 0; a < kAxes; ++a) system.link[a] = link_table(scene, materials, fixed, a);
-    system.ground = ground_table(scene, surfaces);
+    for (Gap& gap : fixed.gaps)
+      gap.conductance = whole_link(scene, materials, gap.lower, gap.axis) / (gap.at[1] - gap.at[0]);
+    system.ground =
+        with_gaps(scene, fixed, ground_table(scene, surfaces), [](const Gap& gap, int) { return gap.conductance; });
     system.unknown = unknown_table(scene, materials, fixed);
   });
   const bool grounded = context.any(any_entry(surfaces, [](const SurfaceTerm& term) { return term.conductance > 0; }));
@@ -165,19 +207,24 @@ void Discretisation::renew_surfaces(const Scene& scene) {
 
 void Discretisation::load(const Scene& scene, View<const double> u) {
   const Context& context = scene.context;
-  system.rhs = {};
+  system.rhs = loads = {};
   context.collectively([&] {
-    system.rhs = source_table(scene, materials, 1 / unit);
+    loads = source_table(scene, materials, 1 / unit);
     jumps = find_jumps(scene, materials, fixed, u);
   });
-  sources = sum_sources(scene, fixed, system.rhs);
+  sources = sum_sources(scene, fixed, loads);
   context.collectively([&] {
     const bool has_jumps = any_entry(jumps, [](const Jump&) { return true; });
     if (has_jumps || any_entry(surfaces, [](const SurfaceTerm& term) { return term.inflow != 0; })) {
-      system.rhs = with_inflows(scene, system.rhs, surfaces, jumps);
+      loads = with_inflows(scene, loads, surfaces, jumps);
     }
+    for (Gap& gap : fixed.gaps) evaluate_electrodes(scene, gap);
   });
-  removed_source = remove_net_sources(scene, materials, floating, system.rhs, unit);
+  removed_source = remove_net_sources(scene, materials, floating, loads, unit);
+  context.collectively([&] {
+    system.rhs =
+        with_gaps(scene, fixed, loads, [](const Gap& gap, int end) { return gap.conductance * gap.values[end]; });
+  });
 }
 
 }  // namespace halotile::laplace

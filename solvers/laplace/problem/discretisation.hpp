@@ -37,7 +37,8 @@ struct Discretisation {
   System system;
   FloatingPieces floating;
 
-  RowLists<Jump> jumps;  ///< on `fixed.reach`
+  RowTable<double> loads;  ///< the right-hand side, but for what gaps add to it
+  RowLists<Jump> jumps;    ///< on `fixed.reach`
   /// By label, the source in the nodes that a rule holds; for label 0, that in all nodes.
   std::vector<double> sources;
   double removed_source = 0;

@@ -106,35 +106,19 @@ ElectrodeSurfaces::ElectrodeSurfaces(const Scene& scene, const RowLists<Contact>
   survey_items(scene, soundings_, sound);
 }
 
-bool ElectrodeSurfaces::hold_nodes_on_them(RowTable<Label>& holders) const {
-  struct Found {
-    Index row;
-    Point node;
-    Label holder;
-    auto operator<=>(const Found&) const = default;
-  };
-  std::vector<Found> found;
+std::vector<NodeEdit<Label>> ElectrodeSurfaces::nodes_on_them() const {
+  std::vector<NodeEdit<Label>> found;
   std::mutex mutex;
   for_each_row(scene_.context, reach_, [&](Index y, Index z, int /*thread*/) {
     for (const Sounding& link : soundings_.row(y, z)) {
       if (link.depth < 1 - kTouching) continue;
       const Contact& contact = contacts_.row(y, z)[link.contact];
-      const Point node = step({contact.x, y, z}, link.axis, 1 - link.end);
-      if (contact.holders[1 - link.end] != 0 || !scene_.owned.contains(node)) continue;
+      if (contact.holders[1 - link.end] != 0) continue;
       const std::lock_guard lock(mutex);
-      found.push_back({row_number(scene_.owned, node[1], node[2]), node, link.region});
+      found.push_back({step({contact.x, y, z}, link.axis, 1 - link.end), link.region});
     }
   });
-  std::sort(found.begin(), found.end());
-  const Range x = scene_.owned[0];
-  for (auto entry = found.begin(); entry != found.end();) {
-    const Found first = *entry;
-    const auto old = row_of(holders, first.node[1], first.node[2]).span(x);
-    std::vector<Label> row(old.begin(), old.end());
-    for (; entry != found.end() && entry->row == first.row; ++entry) row[entry->node[0] - x.begin] = entry->holder;
-    holders.set_row(first.node[1], first.node[2], holders.intern(row));
-  }
-  return !found.empty();
+  return found;
 }
 
 RowLists<Cut> ElectrodeSurfaces::cuts() const {

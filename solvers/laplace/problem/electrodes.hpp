@@ -10,9 +10,9 @@ class ElectrodeSurfaces {
   /// Both must outlive it. The contacts lie on `reach`.
   ElectrodeSurfaces(const Scene& scene, const RowLists<Contact>& contacts, const Box& reach);
 
-  /// Gives each owned free node that lies on an electrode's surface to that electrode: `x < 0.5`, or rounding, leaves
-  /// such a node out, and its link would have no length. Says whether there was one.
-  [[nodiscard]] bool hold_nodes_on_them(RowTable<Label>& holders) const;
+  /// The free nodes that lie on an electrode's surface, with that electrode: `x < 0.5`, or rounding, leaves such a node
+  /// out, and its link would have no length.
+  [[nodiscard]] std::vector<NodeEdit<Label>> nodes_on_them() const;
 
   [[nodiscard]] RowLists<Cut> cuts() const;
 

@@ -4,6 +4,7 @@
 
 #include "solvers/laplace/operator/row_exchange.hpp"
 #include "solvers/laplace/problem/electrodes.hpp"
+#include "src/comm/mpi.hpp"
 
 namespace halotile::laplace {
 namespace {
@@ -175,21 +176,37 @@ FixedNodes::FixedNodes(const Scene& scene) : reach(scene.owned) {
   const std::vector<Label> labels = scene.model.labels(&Rule::fixes);
   Selections selections(scene.model);
   RowTable<Label> painted;
-  context.collectively([&] { painted = paint_holders(scene, labels, selections); });
+  ThinParts thin;
+  context.collectively([&] {
+    painted = paint_holders(scene, labels, selections);
+    thin = find_thin_parts(scene);
+  });
+  gaps = std::move(thin.gaps);
+  std::vector<NodeEdit<Label>>& on_surfaces = thin.touched;
+  // An electrode needs no node if it meets as many links as a plate across one cell does; a speck meets fewer.
+  all_reduce(context, std::span(thin.links_met), MPI_SUM);
+  for (const Label label : labels) {
+    if (thin.links_met[label] >= (scene.mesh.dimensions() == 2 ? 2 : 4)) selections.note(label);
+  }
   selections.require(context, labels, "node");
 
-  bool grown = false;
-  const auto find_surfaces = [&](bool may_grow) {
+  const auto find_surfaces = [&] {
     holders = with_halo(context, painted, scene.grid, scene.mesh.diagonal());
     context.collectively([&] {
       contacts = find_contacts(scene, holders, reach);
       const ElectrodeSurfaces surfaces(scene, contacts, reach);
       cuts = surfaces.cuts();
-      if (may_grow) grown = surfaces.hold_nodes_on_them(painted);
+      std::ranges::copy(surfaces.nodes_on_them(), std::back_inserter(on_surfaces));
     });
   };
-  find_surfaces(true);
-  if (context.any(grown)) find_surfaces(false);
+  find_surfaces();
+  // A free node on a surface belongs to the electrode; on several, to the last.
+  std::erase_if(on_surfaces,
+                [&](const auto& edit) { return !scene.owned.contains(edit.node) || painted[edit.node] != 0; });
+  if (context.any(!on_surfaces.empty())) {
+    context.collectively([&] { painted = edited(context, painted, on_surfaces, std::ranges::max); });
+    find_surfaces();
+  }
   context.collectively([&] { runs = find_runs(scene, holders); });
 }
 

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "halotile/array.hpp"
-#include "solvers/laplace/problem/sampler.hpp"
+#include "solvers/laplace/problem/gaps.hpp"
 
 namespace halotile::laplace {
 
@@ -49,7 +49,8 @@ struct FixedNodes {
   Box reach;
   // Of those links.
   RowLists<Contact> contacts;
-  RowLists<Cut> cuts;
+  RowLists<Cut> cuts;  ///< void for a link that has gaps
+  CountedVector<Gap> gaps;
 };
 
 /// Sets the unknown nodes of a u of zeros to the model's first guess. Throws on this rank alone.

@@ -17,6 +17,9 @@ using Segment = FloatingPieces::Segment;
 constexpr double kRoundingNet = 1e-6;
 constexpr double kLargestNet = 0.2;
 
+// Of the widest difference of the source, in nodes to either side.
+constexpr Index kReach = 4;
+
 std::vector<double> piece_shares(const Context& context, const Materials& materials, const FloatingPieces& pieces) {
   return pieces.sum(context, [&](const Segment& s) {
     int shares = 0;
@@ -31,7 +34,7 @@ Box smooth_interior(const Model& model) {
   const Mesh& mesh = model.mesh;
   Box interior;
   for (int a = 0; a < mesh.dimensions(); ++a) {
-    interior[a] = mesh.periodic(a) ? Range{0, mesh.cells()[a]} : Range{1, mesh.cells()[a]};
+    interior[a] = mesh.periodic(a) ? Range{-kReach, mesh.cells()[a] + kReach} : Range{1, mesh.cells()[a]};
   }
   for (const Rule& rule : model.rules) {
     if (rule.role != Role::kFluxFace) continue;
@@ -43,35 +46,85 @@ Box smooth_interior(const Model& model) {
   return interior;
 }
 
-// A bound on the error of summing each piece's source at the nodes: half the sizes of its second differences. That is
-// six times the leading error for a smooth source, and moves a jump by half a cell.
+// Central differences of orders 2, 4, 6 and 8, from the middle outwards. The middle weight is 1, so that their sizes at
+// the edge of a region sum to what moving it by half a cell would change.
+constexpr std::array<std::array<double, kReach>, kReach> kDifferences{
+    {{-1. / 2}, {-4. / 6, 1. / 6}, {-15. / 20, 6. / 20, -1. / 20}, {-56. / 70, 28. / 70, -8. / 70, 1. / 70}}};
+
+// The source in a share of a cell round each node, with a halo.
+RowTable<double> density_table(const Scene& scene, const Materials& materials, const RowTable<double>& rhs) {
+  const auto key = [&](Index y, Index z, RowKey& list) { list = {rhs.row(y, z), materials.shares.row(y, z)}; };
+  RowTable<double> density;
+  scene.context.collectively([&] {
+    density = make_table<double>(scene.context, scene.owned, key, [&](Index y, Index z, Row<double> row) {
+      const auto load = row_of(rhs, y, z);
+      const auto shares = row_of(materials.shares, y, z);
+      for (Index x = scene.owned[0].begin; x < scene.owned[0].end; ++x) row[x] = load[x] / std::max<int>(shares[x], 1);
+    });
+  });
+  return with_halo(scene.context, density, scene.grid, {kReach, kReach, kReach * scene.mesh.diagonal()[2]});
+}
+
+// Sums the source's differences along one axis over a segment.
+class Differences {
+ public:
+  Differences(const Scene& scene, const Materials& materials, const RowTable<double>& density, int axis)
+      : shares_(materials.shares), density_(density), axis_(axis), interior_(smooth_interior(scene.model)[axis]) {}
+
+  // Second differences, with their signs.
+  [[nodiscard]] double net(const Segment& s) const { return sum(s, 1, std::identity{}); }
+  // The sizes of the highest differences that fit between the faces.
+  [[nodiscard]] double roughness(const Segment& s) const {
+    return sum(s, kReach, [](double difference) { return std::abs(difference); });
+  }
+
+ private:
+  template <class Measure>
+  [[nodiscard]] double sum(const Segment& s, Index most, const Measure& measure) const {
+    const auto reach_at = [&](Index i) { return std::min({most, i + 1 - interior_.begin, interior_.end - i}); };
+    const auto shares = row_of(shares_, s.y, s.z);
+    double total = 0;
+    for (Range x{s.x_begin, s.x_begin}; x.begin < s.x_end; x.begin = x.end) {
+      const Index reach = reach_at(Point{x.begin, s.y, s.z}[axis_]);
+      x.end = axis_ == 0 && (reach < most || reach_at(s.x_end - 1) < most) ? x.begin + 1 : s.x_end;
+      if (reach < 1) continue;
+      const auto shifted = [&](Index by) {
+        const Point first = step({x.begin, s.y, s.z}, axis_, by);
+        return &row_of(density_, first[1], first[2])[first[0]];
+      };
+      std::array<double, kChunk> difference;
+      std::copy_n(shifted(0), x.size(), difference.begin());
+      for (Index by = 1; by <= reach; ++by) {
+        const double* before = shifted(-by);
+        const double* after = shifted(by);
+        for (Index i = 0; i < x.size(); ++i) difference[i] += kDifferences[reach - 1][by - 1] * (before[i] + after[i]);
+      }
+      total += sum_over(x, [&](Index i) { return shares[i] * measure(difference[i - x.begin]); });
+    }
+    return total;
+  }
+
+  const RowTable<std::uint8_t>& shares_;
+  const RowTable<double>& density_;
+  int axis_;
+  Range interior_;
+};
+
+// Bounds the error of summing each piece's source at the nodes. Where the source is smooth, that is a twelfth of the
+// net of its second differences, in which its waves cancel. High differences see only its jumps and kinks.
 std::vector<double> quadrature_errors(const Scene& scene, const Materials& materials, const FloatingPieces& pieces,
                                       const RowTable<double>& rhs) {
-  const auto key = [&](Index y, Index z, RowKey& list) { list = {rhs.row(y, z), materials.shares.row(y, z)}; };
-  RowTable<double> density =
-      make_table<double>(scene.context, scene.owned, key, [&](Index y, Index z, Row<double> row) {
-        const auto load = row_of(rhs, y, z);
-        const auto shares = row_of(materials.shares, y, z);
-        for (Index x = scene.owned[0].begin; x < scene.owned[0].end; ++x)
-          row[x] = load[x] / std::max<int>(shares[x], 1);
-      });
-  density = with_halo(scene.context, density, scene.grid, scene.mesh.diagonal());
-  const Box interior = smooth_interior(scene.model);
-  return pieces.sum(scene.context, [&](const Segment& s) {
-    const auto shares = row_of(materials.shares, s.y, s.z);
-    const auto here = row_of(density, s.y, s.z);
-    double error = 0;
-    for (int a = 0; a < scene.mesh.dimensions(); ++a) {
-      if (a > 0 && !interior[a].contains(a == 1 ? s.y : s.z)) continue;
-      const Point d = step({}, a);
-      const auto before = row_of(density, s.y - d[1], s.z - d[2]);
-      const auto after = row_of(density, s.y + d[1], s.z + d[2]);
-      error += sum_over(a == 0 ? intersect(s.x(), interior[0]) : s.x(), [&](Index x) {
-        return shares[x] * std::abs(before[x - d[0]] - 2 * here[x] + after[x + d[0]]);
-      });
-    }
-    return error / 2;
-  });
+  constexpr double kSmoothShare = 0.5;  // three times the leading term
+  constexpr double kRoughShare = 1.25;
+  const RowTable<double> density = density_table(scene, materials, rhs);
+  std::vector<double> errors(pieces.size());
+  for (int axis = 0; axis < scene.mesh.dimensions(); ++axis) {
+    const Differences differences(scene, materials, density, axis);
+    const auto nets = pieces.sum(scene.context, [&](const Segment& s) { return differences.net(s); });
+    const auto sizes = pieces.sum(scene.context, [&](const Segment& s) { return differences.roughness(s); });
+    for (Index p = 0; p < pieces.size(); ++p) errors[p] += kSmoothShare * std::abs(nets[p]) + kRoughShare * sizes[p];
+  }
+  return errors;
 }
 
 // Whether all that goes into the sources is given cell by cell, so that the nodes sum them without error.

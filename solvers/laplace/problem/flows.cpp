@@ -10,7 +10,6 @@
 namespace halotile::laplace {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kRounding = 8 * std::numeric_limits<double>::epsilon();
 constexpr double kBalance = 1e-6;
 
@@ -37,7 +36,26 @@ class FlowSums {
   SharedSums sums_;
 };
 
-// The flows where they enter: along the links of fixed nodes, and through surfaces.
+struct GapEnd {
+  Label holder;  // 0 for a free node
+  double u;
+};
+
+// Calls `visit(from, to, conductance)` for each owned gap, both ways.
+template <class Visit>
+void for_each_gap_end(const Solved& solved, const Visit& visit) {
+  const FixedNodes& fixed = solved.discrete.fixed;
+  for (const Gap& gap : fixed.gaps) {
+    if (!solved.owned.contains(gap.lower)) continue;
+    const auto at = [&](int end) {
+      return GapEnd{gap.electrodes[end] != 0 ? gap.electrodes[end] : fixed.holders[gap.node(end)],
+                    gap.value(end, solved.u)};
+    };
+    for (const int end : {0, 1}) visit(at(end), at(1 - end), gap.conductance);
+  }
+}
+
+// The flows where they enter: along the links of fixed nodes, into gaps, and through surfaces.
 std::vector<Flow> flows_at_contacts(const Solved& solved) {
   const Discretisation& discrete = solved.discrete;
   FlowSums sums(solved.context, solved.model.rules.size());
@@ -63,6 +81,9 @@ std::vector<Flow> flows_at_contacts(const Solved& solved) {
       sums.add(thread, term.label, term.inflow - outflow, outflow);
     }
   });
+  for_each_gap_end(solved, [&](const GapEnd& from, const GapEnd& to, double conductance) {
+    if (from.holder != 0) sums.add(0, from.holder, conductance * (from.u - to.u), conductance * from.u);
+  });
   std::vector<Flow> flows = sums.totals();
   for (std::size_t label = 1; label < flows.size(); ++label) flows[label].net -= discrete.sources[label];
   return flows;
@@ -71,8 +92,8 @@ std::vector<Flow> flows_at_contacts(const Solved& solved) {
 // In a good conductor next to fixed nodes, u may differ from their value by little more than rounding. What leaves
 // them also leaves any set of free nodes round them, so this measures it where u has moved away from `held`.
 Flow flow_further_out(const Solved& solved, Label label, const Interval& held) {
-  const System& system = solved.discrete.system;
-  const RowTable<Label>& holders = solved.discrete.fixed.holders;
+  const Discretisation& discrete = solved.discrete;
+  const RowTable<Label>& holders = discrete.fixed.holders;
   const double margin = 1e-4 * std::max(std::abs(held.low), std::abs(held.high));
   const auto inside = [&](Label holder, double u) {
     return holder == label || (holder == 0 && u >= held.low - margin && u <= held.high + margin);
@@ -86,19 +107,26 @@ Flow flow_further_out(const Solved& solved, Label label, const Interval& held) {
       const Point next = step({0, y, z}, axis);
       const auto next_u = row_of(solved.u, next[1], next[2]);
       const auto next_holder = row_of(holders, next[1], next[2]);
-      const auto link = row_of(system.link[axis], y, z);
+      const auto link = row_of(discrete.system.link[axis], y, z);
       for (Index i = x.begin; i < x.end; ++i) {
         const bool leaves = inside(holder[i], u[i]);
         if (leaves == inside(next_holder[i + next[0]], next_u[i + next[0]])) continue;
         sums.add(thread, 0, (leaves ? 1 : -1) * link[i] * (u[i] - next_u[i + next[0]]), link[i] * u[i]);
       }
     }
-    if (system.rhs.is_zero(y, z) && system.ground.is_zero(y, z)) return;
-    const auto rhs = row_of(system.rhs, y, z);
-    const auto ground = row_of(system.ground, y, z);
-    for (Index i = x.begin; i < x.end; ++i) {
-      if (inside(holder[i], u[i])) sums.add(thread, 0, ground[i] * u[i] - rhs[i], ground[i] * u[i]);
+    for (const SurfaceTerm& term : discrete.surfaces.row(y, z)) {
+      const double outflow = term.conductance * u[term.x];
+      if (inside(0, u[term.x])) sums.add(thread, 0, outflow, outflow);
     }
+    if (discrete.loads.is_zero(y, z)) return;
+    const auto load = row_of(discrete.loads, y, z);
+    for (Index i = x.begin; i < x.end; ++i) {
+      if (inside(holder[i], u[i])) sums.add(thread, 0, -load[i], 0);
+    }
+  });
+  for_each_gap_end(solved, [&](const GapEnd& from, const GapEnd& to, double conductance) {
+    if (!inside(from.holder, from.u) || inside(to.holder, to.u)) return;
+    sums.add(0, 0, conductance * (from.u - to.u), conductance * from.u);
   });
   return sums.totals()[0];
 }
@@ -119,16 +147,21 @@ std::vector<Interval> ranges_of(const Solved& solved) {
   const std::size_t rules = solved.model.rules.size();
   // The negated least value, then the largest, so that one reduction finds both.
   std::vector<std::vector<double>> by_thread(solved.context.threads(), std::vector<double>(2 * rules, -kInfinity));
+  const auto include = [&](int thread, Label label, std::span<const double> values) {
+    const auto [least, largest] = std::ranges::minmax(values);
+    double* extremes = &by_thread[thread][2 * std::size_t{label}];
+    extremes[0] = std::max(extremes[0], -least);
+    extremes[1] = std::max(extremes[1], largest);
+  };
+  const Discretisation& discrete = solved.discrete;
   for_each_row(solved.context, solved.owned, [&](Index y, Index z, int thread) {
-    const auto include = [&](Label label, Range x) {
-      const auto [least, largest] = std::ranges::minmax(row_of(solved.u, y, z).span(x));
-      double* extremes = &by_thread[thread][2 * std::size_t{label}];
-      extremes[0] = std::max(extremes[0], -least);
-      extremes[1] = std::max(extremes[1], largest);
-    };
-    for (const HeldRun& run : solved.discrete.fixed.runs.row(y, z)) include(run.holder, run.x);
-    for (const SurfaceTerm& term : solved.discrete.surfaces.row(y, z)) include(term.label, {term.x, term.x + 1});
+    const auto u = row_of(solved.u, y, z);
+    for (const HeldRun& run : discrete.fixed.runs.row(y, z)) include(thread, run.holder, u.span(run.x));
+    for (const SurfaceTerm& term : discrete.surfaces.row(y, z)) include(thread, term.label, {&u[term.x], 1});
   });
+  for (const Gap& gap : discrete.fixed.gaps) {
+    for (const int end : {0, 1}) include(0, gap.electrodes[end], {&gap.values[end], 1});
+  }
   std::vector<double>& extremes = by_thread[0];
   for (const std::vector<double>& more : by_thread) {
     std::ranges::transform(extremes, more, extremes.begin(), std::ranges::max);

@@ -15,6 +15,12 @@ Function::Function(Field field)
 Function::Function(Rows rows, AxisFlags varies, std::vector<Field> fields)
     : rows_(std::make_shared<const Rows>(std::move(rows))), varies_(varies), fields_(std::move(fields)) {}
 
+Function Function::judged_by(Judge judge) const {
+  Function judged = *this;
+  judged.judge_ = std::make_shared<const Judge>(std::move(judge));
+  return judged;
+}
+
 Function Function::from(std::string origin) const {
   Function named = *this;
   named.origin_ = std::move(origin);

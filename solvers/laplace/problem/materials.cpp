@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "solvers/laplace/operator/row_exchange.hpp"
+#include "solvers/laplace/problem/resolution.hpp"
 
 namespace halotile::laplace {
 namespace {
@@ -119,7 +120,7 @@ Interval conductivity_range(const Scene& scene, const RowTable<double>& conducti
     }
     list.push_back({low, high});
   });
-  Interval all{std::numeric_limits<double>::infinity(), 0};
+  Interval all{kInfinity, 0};
   for (const auto& range : ranges.distinct())
     all = {std::min(all.low, range[0].low), std::max(all.high, range[0].high)};
   return {scene.context.min(all.low), scene.context.max(all.high)};
@@ -216,6 +217,7 @@ Materials::Materials(const Scene& scene) {
   has_holes = range.low == 0;
   largest_conductivity = range.high;
   labels = with_halo(context, labels, scene.grid, scene.mesh.diagonal());
+  require_resolved_layers(scene, labels);
   conductivity = with_halo(context, conductivity, scene.grid, scene.mesh.diagonal());
   context.collectively([&] {
     if (range.high == 0) refuse(scene.model.rules[0].coefficient->origin(), "no cell conducts");

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "solvers/laplace/problem/sampler.hpp"
+#include "solvers/laplace/problem/scene.hpp"
 
 namespace halotile::laplace {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <span>
 #include <string>
 
@@ -12,6 +13,8 @@ namespace halotile::laplace {
 /// A point that is this close to a box, an electrode or a node, in cells, is on it.
 constexpr double kTouching = 1e-9;
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
 constexpr std::array<char, kAxes> kAxisNames{'x', 'y', 'z'};
 
 /// A point, by its cell and by how far across that cell it lies, from 0 to 1. A cell has the index of its lowest
@@ -20,6 +23,13 @@ struct Site {
   Point cell{};
   Position within{};
 };
+
+/// A closed box, in cells from the grid's low corner.
+using Extent = std::array<Interval, kAxes>;
+
+[[nodiscard]] constexpr Extent extent_between(const Position& low, const Position& high) {
+  return {{{low[0], high[0]}, {low[1], high[1]}, {low[2], high[2]}}};
+}
 
 [[nodiscard]] constexpr Point step(Point point, int axis, Index distance = 1) {
   point[axis] += distance;

@@ -8,18 +8,23 @@ problem_sources = files(
   'flows.cpp',
   'fluids.cpp',
   'function.cpp',
+  'gaps.cpp',
+  'local_field.cpp',
   'materials.cpp',
   'mesh.cpp',
   'model.cpp',
   'pieces.cpp',
+  'resolution.cpp',
   'results.cpp',
   'sampler.cpp',
+  'scene.cpp',
   'surfaces.cpp',
   'table_size.cpp',
+  'tracer.cpp',
 )
 
 # Its files share most of their templates, so they compile in half the time together.
 problem_lib = static_library('halotile_laplace_problem', problem_sources,
   implicit_include_directories: false,
   dependencies: [core_dep, fmt],
-  override_options: ['unity=on', 'unity_size=6'])
+  override_options: ['unity=on', 'unity_size=8'])

@@ -34,8 +34,7 @@ struct Rule {
   std::string name{};
   std::string origin{};
   std::vector<Part> parts{};
-  /// A region's box, in cells from the grid's low corner.
-  std::optional<std::array<Interval, kAxes>> box{};
+  std::optional<Extent> box{};  ///< a region's
   std::optional<Function> where{};
   bool drawn_by_cells = false;            ///< whether `where` reads a cell field
   std::optional<Function> coefficient{};  ///< the conductivity, or the transfer coefficient
@@ -43,6 +42,7 @@ struct Rule {
 
   [[nodiscard]] bool fixes() const { return role == Role::kElectrode || role == Role::kFixedFace; }
   [[nodiscard]] bool covers_cells() const { return role == Role::kMaterial || role == Role::kFluid; }
+  [[nodiscard]] bool is_region() const { return covers_cells() || role == Role::kElectrode; }
   [[nodiscard]] bool covers_faces() const { return role == Role::kFluxFace || role == Role::kConvectingFace; }
   /// Whether it is an electrode whose surface may lie between nodes.
   [[nodiscard]] bool cuts_links() const { return role == Role::kElectrode && !drawn_by_cells; }

@@ -159,12 +159,6 @@ class Components {
   CountedVector<Index> ids_;
 };
 
-template <class Ids>
-void sort_without_repeats(Ids& ids) {
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-}
-
 // Collective. The union of the ranks' ids, without kAnchored.
 CountedVector<Index> union_over_ranks(const Context& context, std::vector<Index> ids) {
   sort_without_repeats(ids);

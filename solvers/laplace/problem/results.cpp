@@ -44,6 +44,11 @@ void integrate(const Solved& solved, Results& results) {
       energy.add(jump.link * jump.rise * (jump.rise + 2 * (solved.u[step(lower, jump.axis)] - solved.u[lower])));
     }
   });
+  for (const Gap& gap : discrete.fixed.gaps) {
+    if (!solved.owned.contains(gap.lower)) continue;
+    const double rise = gap.value(1, solved.u) - gap.value(0, solved.u);
+    shared.of(0)[1].add(gap.conductance * rise * rise);
+  }
   const std::vector<double> totals = shared.totals();
   results.integral = totals[0] * (mesh.cell_volume() / kShares);
   results.energy = totals[1] * discrete.unit;

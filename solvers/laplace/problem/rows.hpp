@@ -68,6 +68,23 @@ void for_each_run(std::span<T> values, Index first, const Visit& visit) {
   }
 }
 
+template <class Items>
+void sort_without_repeats(Items& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+/// Cuts the items into groups of neighbours that have the same key.
+template <class T, class Key>
+[[nodiscard]] std::vector<std::span<T>> groups_of(std::span<T> items, const Key& key) {
+  std::vector<std::span<T>> groups;
+  for (auto begin = items.begin(), end = begin; begin != items.end(); begin = end) {
+    end = std::find_if(begin, items.end(), [&](T& item) { return std::invoke(key, item) != std::invoke(key, *begin); });
+    groups.emplace_back(begin, end);
+  }
+  return groups;
+}
+
 /// The sum of `term(i)` for i in `range`, in an order that vectorises and depends only on the range's size.
 template <class Term>
 [[nodiscard]] double sum_over(Range range, const Term& term) {

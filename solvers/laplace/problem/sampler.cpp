@@ -3,99 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 
-#include "src/array/exchange.hpp"
-#include "src/comm/mpi.hpp"
-
 namespace halotile::laplace {
-namespace {
-
-// Sites lie up to one cell beyond a rank's nodes, and a node field repeats a node round a periodic axis.
-constexpr Index kFieldMargin = 3;
-
-Box field_window(const Mesh& mesh, const Box& nodes, const Point& shape) {
-  Box window = grow(nodes, {kFieldMargin, kFieldMargin, kFieldMargin});
-  for (int a = 0; a < kAxes; ++a) {
-    if (!mesh.periodic(a)) window[a] = intersect(window[a], {0, shape[a]});
-  }
-  return window;
-}
-
-// Where `window` holds the `count` indices from `first` on, of an axis that wraps after `period`.
-Index in_window(Range window, Index period, Index first, Index count) {
-  if (first < window.begin) return first + period;
-  return first + count > window.end ? first - period : first;
-}
-
-}  // namespace
 
 Sampler::Sampler(const Context& context, const Model& model, const Layout& nodes) : mesh_(&model.mesh) {
-  for (const Field& field : model.initial.fields()) fetch(context, field, nodes);
+  fetch(context, model.initial, nodes);
   for (const Rule& rule : model.rules) {
     for (const auto* function : {&rule.where, &rule.coefficient, &rule.drive}) {
-      if (!*function) continue;
-      for (const Field& field : (*function)->fields()) fetch(context, field, nodes);
+      if (*function) fetch(context, **function, nodes);
     }
   }
 }
 
-void Sampler::fetch(const Context& context, const Field& field, const Layout& nodes) {
-  const ArrayRef<const double>& from = field.values;
-  for (const LocalField& known : fields_) {
-    const ArrayRef<const double>& other = known.field->values;
-    if (from.layout == other.layout && !context.any(from.data != other.data || from.strides != other.strides)) {
-      local_[&field] = &known;
-      return;
-    }
+void Sampler::fetch(const Context& context, const Function& function, const Layout& nodes) {
+  for (const Field& field : function.fields()) {
+    const auto known = std::ranges::find_if(fields_, [&](const LocalField& f) { return f.stands_for(context, field); });
+    local_[&field] = known != fields_.end() ? &*known : &fields_.emplace_back(context, *mesh_, field, nodes);
   }
-  LocalField& local = fields_.emplace_back();
-  local_[&field] = &local;
-  local.field = &field;
-  local.shape = from.layout.shape();
-  if (context.ranks() == 1 && from.strides[0] == 1) {
-    local.values = from.owned();
-    return;
-  }
-  const auto window_of = [&](int rank) { return field_window(*mesh_, nodes.box(rank), local.shape); };
-  const auto has = [&](int rank) { return footprint(from.layout, rank); };
-  const auto wants = [&](int rank) {
-    const Box window = window_of(rank);
-    return footprint(window, window.origin(), local.shape, mesh_->grid().periodic);
-  };
-  const Box window = window_of(context.rank());
-  context.collectively([&] { local.copy = Buffer<double>(window.volume()); });
-  local.values = View<const double>::dense(local.copy.data(), window);
-  Exchange(context, plan_transfers(context.rank(), context.ranks(), has, wants), sizeof(double), HaloMode::kNonblocking)
-      .run({from.data, from.strides}, {local.copy.data(), local.values.strides});
-}
-
-const double* Sampler::sample(const LocalField& field, const Site& first, std::span<double> scratch) const {
-  const bool between_nodes = field.shape != mesh_->cells();
-  Point corner = first.cell;
-  Point corners{1, 1, 1};
-  for (int a = 0; a < kAxes; ++a) {
-    if (between_nodes && first.within[a] == 1) ++corner[a];
-    if (between_nodes && first.within[a] > 0 && first.within[a] < 1) corners[a] = 2;
-    const Index count = corners[a] + (a == 0 ? std::ssize(scratch) - 1 : 0);
-    corner[a] = in_window(field.values.box[a], field.shape[a], corner[a], count);
-  }
-  const double* lowest = &field.values[corner];
-  if (product(corners) == 1) return lowest;
-
-  std::ranges::fill(scratch, 0.0);
-  for_each_point(Box::of_shape(corners), [&](const Point& offset) {
-    double weight = 1;
-    for (int a = 0; a < kAxes; ++a) {
-      if (corners[a] == 2) weight *= offset[a] == 1 ? first.within[a] : 1 - first.within[a];
-    }
-    const double* values = lowest + dot(offset, field.values.strides);
-    // As differences, so that a field that is constant over the cell gives exactly that constant.
-    for (std::size_t i = 0; i < scratch.size(); ++i) scratch[i] += weight * (values[i] - lowest[i]);
-  });
-  for (std::size_t i = 0; i < scratch.size(); ++i) scratch[i] += lowest[i];
-  return scratch.data();
 }
 
 template <class Fill>
@@ -107,7 +32,7 @@ std::span<const double* const> Sampler::sample_fields(const Function& function, 
   samples.clear();
   scratch.resize(std::max(scratch.size(), function.fields().size() * kBlock));
   for (const Field& field : function.fields()) {
-    samples.push_back(fill(*local_.at(&field), std::span(scratch).subspan(samples.size() * kBlock, count)));
+    samples.push_back(fill(local(field), std::span(scratch).subspan(samples.size() * kBlock, count)));
   }
   return samples;
 }
@@ -119,7 +44,7 @@ void Sampler::evaluate_block(const Function& function, const Site& first, std::s
   mesh_->coordinates(0, in_cells(0), x);
   const double y = mesh_->coordinate(1, in_cells(1));
   const double z = mesh_->coordinate(2, in_cells(2));
-  const auto sample_row = [&](const LocalField& field, std::span<double> row) { return sample(field, first, row); };
+  const auto sample_row = [&](const LocalField& field, std::span<double> row) { return field.sample(first, row); };
   function({{x, std::span(&y, 1), std::span(&z, 1)}, sample_fields(function, values.size(), sample_row)}, values);
 }
 
@@ -196,7 +121,7 @@ void Sampler::find_inside(const Rule& region, std::span<const Position> points, 
 
   const auto site = [&](std::size_t i) { return site_at({at[0][i], at[1][i], at[2][i]}); };
   asked.fields = sample_fields(*region.where, count, [&](const LocalField& field, std::span<double> values) {
-    for (std::size_t i = 0; i < count; ++i) values[i] = *sample(field, site(i), values.subspan(i, 1));
+    for (std::size_t i = 0; i < count; ++i) values[i] = *field.sample(site(i), values.subspan(i, 1));
     return values.data();
   });
   std::array<double, kBlock> passes;
@@ -207,24 +132,45 @@ void Sampler::find_inside(const Rule& region, std::span<const Position> points, 
   }
 }
 
-void add_variation(AxisFlags& varies, const std::optional<Function>& function) {
-  for (int a = 0; a < kAxes; ++a) varies[a] = varies[a] || (function && function->varies(a));
-}
-
-void Selections::note(Label label) {
-  const std::atomic_ref selected(selected_[label]);
-  if (selected.load(std::memory_order_relaxed) == 0) selected.store(1, std::memory_order_relaxed);
-}
-
-void Selections::require(const Context& context, std::span<const Label> labels, std::string_view thing) {
-  all_reduce(context, std::span(selected_), MPI_MAX);
-  context.collectively([&] {
-    for (const Label label : labels) {
-      if (selected_[label] != 0) continue;
-      refuse(model_->rules[label].origin,
-             fmt::format("it selects nothing: no {} lies in it; check its place and size, or refine the grid", thing));
+void Sampler::judge_test(const Function& test, std::span<const Extent> extents, bool as_points,
+                         std::span<Verdict> verdicts) const {
+  const std::size_t count = extents.size();
+  thread_local std::vector<Interval> room;
+  room.resize(std::max(room.size(), (kAxes + test.fields().size()) * count));
+  Boxes boxes{.coordinates = {}, .fields = {}, .as_points = as_points};
+  for (int a = 0; a < kAxes; ++a) {
+    const auto coordinates = std::span(room).subspan(a * count, count);
+    for (std::size_t i = 0; test.varies(a) && i < count; ++i) {
+      const auto [low, high] =
+          std::minmax({mesh_->coordinate(a, extents[i][a].low), mesh_->coordinate(a, extents[i][a].high)});
+      coordinates[i] = {low, high};
     }
-  });
+    boxes.coordinates[a] = coordinates;
+  }
+  std::vector<const Interval*> fields;
+  for (const Field& field : test.fields()) {
+    const auto ranges = std::span(room).subspan((kAxes + fields.size()) * count, count);
+    std::ranges::transform(extents, ranges.begin(),
+                           [&values = local(field)](const Extent& extent) { return values.range(extent); });
+    fields.push_back(ranges.data());
+  }
+  boxes.fields = fields;
+  test.judge(boxes, verdicts);
+}
+
+std::vector<Verdict> Sampler::judge(const Rule& region, std::span<const Extent> extents, bool as_points) const {
+  std::vector<Verdict> verdicts(extents.size(), region.where ? Verdict::kUnknown : Verdict::kTrue);
+  if (region.where && region.where->has_judge() && !extents.empty())
+    judge_test(*region.where, extents, as_points, verdicts);
+  for (std::size_t i = 0; region.box && i < extents.size(); ++i) {
+    for (int a = 0; a < mesh_->dimensions(); ++a) {
+      const Interval box{(*region.box)[a].low - kTouching, (*region.box)[a].high + kTouching};
+      const auto [low, high] = extents[i][a];
+      if (verdicts[i] == Verdict::kTrue && (low < box.low || high > box.high)) verdicts[i] = Verdict::kUnknown;
+      if (high < box.low || low > box.high) verdicts[i] = Verdict::kFalse;
+    }
+  }
+  return verdicts;
 }
 
 }  // namespace halotile::laplace

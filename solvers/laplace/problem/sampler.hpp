@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "halotile/context.hpp"
+#include "solvers/laplace/problem/local_field.hpp"
 #include "solvers/laplace/problem/model.hpp"
 #include "solvers/laplace/problem/rows.hpp"
 
@@ -38,62 +39,25 @@ class Sampler {
   /// Sets each of `inside` to whether a region, not drawn by cells, contains that one of at most kBlock points. They
   /// are given in cells, and may lie a little beyond the ends of a periodic axis.
   void find_inside(const Rule& region, std::span<const Position> points, std::span<bool> inside) const;
+  /// Whether such a region fills each of the extents, which lie in the grid. See Boxes for `as_points`.
+  [[nodiscard]] std::vector<Verdict> judge(const Rule& region, std::span<const Extent> extents, bool as_points) const;
+
+  /// One of the fields of a model's function, by reference.
+  [[nodiscard]] const LocalField& local(const Field& field) const { return *local_.at(&field); }
 
  private:
-  struct LocalField {
-    const Field* field = nullptr;
-    Point shape{};
-    View<const double> values;  // round a periodic axis, its box reaches beyond the field
-    Buffer<double> copy;
-  };
-
-  void fetch(const Context& context, const Field& field, const Layout& nodes);
+  void fetch(const Context& context, const Function& function, const Layout& nodes);
   // Room for each of the function's fields; `fill(field, room)` says where its values are.
   template <class Fill>
   [[nodiscard]] std::span<const double* const> sample_fields(const Function& function, std::size_t count,
                                                              const Fill& fill) const;
   void evaluate_block(const Function& function, const Site& first, std::span<double> values) const;
-  [[nodiscard]] const double* sample(const LocalField& field, const Site& first, std::span<double> scratch) const;
+  void judge_test(const Function& test, std::span<const Extent> extents, bool as_points,
+                  std::span<Verdict> verdicts) const;
 
   const Mesh* mesh_;
   std::deque<LocalField> fields_;
   std::unordered_map<const Field*, const LocalField*> local_;
-};
-
-/// One rank's share of a model, while it is being built.
-struct Scene {
-  /// Collective.
-  Scene(const Context& ranks, const Model& what, const NodeGrid& nodes)
-      : context(ranks),
-        model(what),
-        mesh(what.mesh),
-        grid(nodes),
-        owned(nodes.layout.box(ranks.rank())),
-        sampler(ranks, what, nodes.layout) {}
-
-  const Context& context;
-  const Model& model;
-  const Mesh& mesh;
-  const NodeGrid& grid;
-  Box owned;
-  Sampler sampler;
-};
-
-/// Adds the axes along which the function, if there is one, varies.
-void add_variation(AxisFlags& varies, const std::optional<Function>& function);
-
-/// Remembers, from any thread, which rules have selected something.
-class Selections {
- public:
-  explicit Selections(const Model& model) : model_(&model), selected_(model.rules.size()) {}
-
-  void note(Label label);
-  /// Collective. Throws InputError if one of these rules has selected no `thing` on any rank.
-  void require(const Context& context, std::span<const Label> labels, std::string_view thing);
-
- private:
-  const Model* model_;
-  std::vector<std::int32_t> selected_;
 };
 
 }  // namespace halotile::laplace

@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "solvers/laplace/problem/sampler.hpp"
+#include "solvers/laplace/problem/scene.hpp"
 
 namespace halotile::laplace {
 

@@ -50,7 +50,7 @@ class RowSigner {
     for (std::size_t label = 0; label < model_.rules.size(); ++label) {
       const Rule& rule = model_.rules[label];
       if (rule.covers_faces()) add_faces(rule, row);
-      if (!rule.covers_cells() && rule.role != Role::kElectrode) continue;
+      if (!rule.is_region()) continue;
       if (!contains_row(rule.parts[0].cells, y, z)) continue;
       if (const std::uint64_t shape = select(rule); shape != 0)
         add_region(rule, mixed(shape, std::uint64_t{label}), row);
