@@ -49,7 +49,7 @@ test('dependency direction', python, args: pytest_args + [here / 'structure'], s
 
 test('end to end', python, args: pytest_args + ['--numprocesses=auto', '--maxprocesses=8', here / 'e2e'],
   env: test_env + {'HALOTILE': program.full_path()},
-  depends: [program, faults], suite: 'e2e', timeout: 1200, is_parallel: false)
+  depends: [program, faults, noisy_network], suite: 'e2e', timeout: 1200, is_parallel: false)
 
 if with_examples
   test('examples and installation', python, args: pytest_args + [here / 'library'],

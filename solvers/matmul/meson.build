@@ -21,7 +21,8 @@ matmul_lib = static_library('halotile_matmul',
     'self_check.cpp',
   ),
   # C is fetched for writing: a line that arrives shared with another core stalls the store. Older x86 ignores the hint.
-  cpp_args: cpp.get_supported_arguments('-mprfchw'),
+  # Comparisons vectorise only where they may not trap.
+  cpp_args: cpp.get_supported_arguments('-mprfchw', '-fno-trapping-math'),
   implicit_include_directories: false,
   dependencies: core_dep)
 

@@ -23,19 +23,20 @@ constexpr bool kAddsSquares = std::is_same_v<RealOf<T>, float>;
 
 template <class T>
 double magnitude(T value) {
-  return std::abs(static_cast<double>(std::real(value))) + std::abs(static_cast<double>(std::imag(value)));
+  const double real = std::abs(static_cast<double>(std::real(value)));
+  return kIsComplex<T> ? real + std::abs(static_cast<double>(std::imag(value))) : real;
 }
 
 // Adds to the sums of a block's rows. With `weights`, an entry's size counts times its column's weight; without, as
 // its part in the row's norm, and columns where x is 0 are left out.
-template <class T>
+template <bool kWeighted, class T>
 void add_block(Strided<const T> block, bool conjugate, const Wide<T>* x, const double* weights, Wide<T>* values,
                double* sizes) {
-  const auto add = [&](T entry, Index j, Wide<T>& value, double& size) {
+  const auto add = [=](T entry, Index j, Wide<T>& value, double& size) {
     if constexpr (!std::is_integral_v<T>) {
-      if (weights == nullptr && x[j] == Wide<T>{}) return;
+      if (!kWeighted) entry = x[j] == Wide<T>{} ? T{} : entry;
       const double own = magnitude(entry);
-      size += own * (weights != nullptr ? weights[j] : kAddsSquares<T> ? own : 1);
+      size += own * (kWeighted ? weights[j] : kAddsSquares<T> ? own : 1);
     }
     value += times(static_cast<Wide<T>>(conjugate_if(conjugate, entry)), x[j]);
   };
@@ -46,9 +47,15 @@ void add_block(Strided<const T> block, bool conjugate, const Wide<T>* x, const d
     return;
   }
   for (Index i = 0; i < block.rows; ++i) {
+    const T* row = block.at(i, 0);
     Wide<T> value{};
     double size = 0;
-    for (Index j = 0; j < block.columns; ++j) add(block.data[i * block.stride + j], j, value, size);
+    if constexpr (std::is_floating_point_v<T>) {
+#pragma omp simd simdlen(8) reduction(+ : value, size)
+      for (Index j = 0; j < block.columns; ++j) add(row[j], j, value, size);
+    } else {
+      for (Index j = 0; j < block.columns; ++j) add(row[j], j, value, size);
+    }
     values[i] += value;
     sizes[i] += size;
   }
@@ -72,9 +79,11 @@ void add_own_part(const Context& context, const ArrayRef<const T>& matrix, bool 
       const Index i = row_split.count_below(position[1], rows.begin);
       Index j = 0;
       for (const Range columns : column_runs) {
-        add_block(own.block(i, j, rows.size(), columns.size()), conjugate, x + columns.begin,
-                  weights == nullptr ? nullptr : weights + columns.begin, &sums.values[rows.begin],
-                  &sums.sizes[rows.begin]);
+        (weights != nullptr ? add_block<true, T>
+                            : add_block<false, T>)(own.block(i, j, rows.size(), columns.size()), conjugate,
+                                                   x + columns.begin,
+                                                   weights == nullptr ? nullptr : weights + columns.begin,
+                                                   &sums.values[rows.begin], &sums.sizes[rows.begin]);
         j += columns.size();
       }
     }

@@ -1,6 +1,7 @@
-# Generates matrices, so it is optimised in full.
-operand_lib = static_library('halotile_operand', 'operand.cpp',
-  dependencies: [core_dep, fmt],
+# Generates matrices, so it is optimised in full. Comparisons vectorise only where they may not trap.
+operand_lib = static_library('halotile_operand', 'entry_loops.cpp', 'operand.cpp',
+  dependencies: [core_dep, fmt, highway],
+  cpp_args: '-fno-trapping-math',
   implicit_include_directories: false)
 
 # Runs once a job, so it is built for a quick compilation.

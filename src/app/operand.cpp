@@ -10,6 +10,7 @@
 
 #include "io/job/row_evaluator.hpp"
 #include "io/job/text.hpp"
+#include "src/app/entry_loops.hpp"
 
 namespace halotile::app {
 namespace {
@@ -20,15 +21,6 @@ using Kind = io::NumberType::Kind;
 /// Columns at a time: an expression's rows stay in the cache, and a single long row is shared among threads.
 constexpr Index kStripColumns = 1024;
 constexpr Index kEntriesWorthAThread = 1 << 14;
-constexpr double kLargestExactInteger = 0x1p53;
-
-/// Any one number of the SplitMix64 sequence (Steele, Lea and Flood) that starts from `seed`.
-constexpr std::uint64_t split_mix(std::uint64_t seed, Index position) {
-  std::uint64_t bits = seed + (static_cast<std::uint64_t>(position) + 1) * 0x9E3779B97F4A7C15;
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-  return bits ^ (bits >> 31);
-}
 
 /// Evaluates an expression of i, j and random, on one thread.
 class EntryRows {
@@ -56,14 +48,8 @@ class EntryRows {
  private:
   /// Each row has a stream of its own, so a value depends on its place and not on the rank or thread that asks.
   std::span<const double> random_row(Index row) {
-    constexpr int kSpareBits = 11;
-    const std::uint64_t stream = split_mix(key_, row);
-    const Index first = columns_.begin;
     random_.resize(columns_.size());
-    for (Index k = 0; k < std::ssize(random_); ++k) {
-      random_[k] =
-          static_cast<double>(static_cast<Index>(split_mix(stream, first + k) >> kSpareBits)) / kLargestExactInteger;
-    }
+    fill_randomly(split_mix(key_, row), columns_.begin, random_);
     return random_;
   }
 
@@ -77,13 +63,11 @@ class EntryRows {
   std::vector<std::span<const double>> inputs_;
 };
 
-bool is_exact_integer(double value) {
-  return std::abs(value) <= kLargestExactInteger && static_cast<double>(static_cast<Index>(value)) == value;
-}
+bool is_exact_integer(double value) { return are_exact_integers({&value, 1}); }
 
 void require_integers(std::span<const double> values, const io::Expression& expression, Index row, Index first_column) {
-  const auto wrong = std::ranges::find_if_not(values, [](double value) { return is_exact_integer(value); });
-  if (wrong == values.end()) return;
+  if (are_exact_integers(values)) return;
+  const auto wrong = std::ranges::find_if_not(values, is_exact_integer);
   io::refuse(expression.origin(),
              fmt::format("type int64 needs whole numbers within 2^53, but this is {} at i = {}, j = {}", *wrong, row,
                          first_column + (wrong - values.begin())));

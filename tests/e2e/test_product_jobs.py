@@ -1,5 +1,7 @@
 """What the command line adds to a product: generated matrices, type promotion and the checks on a job."""
 
+import os
+
 import h5py
 import numpy as np
 import pytest
@@ -133,3 +135,16 @@ def test_a_thin_product_that_is_too_large_is_offered_a_size_that_fits(halotile):
     message = halotile.plan(GENERATED, "--a.shape=1,1e14", "--b.shape=1e14,1", "--parallel.memory=16 GB", code=2).error
     k = int(message.split("1 x 1 x ")[1].split(",")[0])
     assert 0.8e9 < k < 1e9
+
+
+@pytest.mark.parametrize("options", [[], ["--product.type=int64", "--a.values=1 + i", "--b.values=j"]])
+def test_a_damaged_message_fails_the_self_check_and_leaves_the_old_output(halotile, options):
+    options = ["--product.algorithm=cannon", *options]
+    halotile.run(GENERATED, *options, ranks=2)
+    before = (halotile.folder / "job.h5").read_bytes()
+    noise = {"LD_PRELOAD": str(halotile.program.parent / "tests/matmul/noisy_network.so"),
+             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+    run = halotile.run(GENERATED, *options, ranks=2, env=noise, code=4)
+    assert "the self-check found an error" in run.stderr
+    assert run.results["check_error"] > 1e-9 and run.json["files"] == []
+    assert (halotile.folder / "job.h5").read_bytes() == before

@@ -3,3 +3,7 @@ mpi_suites += {
     dependencies: [test_dep, matmul_dep, dependency('openblas', include_type: 'system')],
     override_options: ['optimization=0', 'unity=on']),
 }
+
+# The end-to-end tests preload it.
+noisy_network = shared_module('noisy_network', 'noisy_network.cpp', name_prefix: '', dependencies: mpi,
+  override_options: ['b_sanitize=none'])
