@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 
 #include "io/arrays/convert.hpp"
 #include "src/comm/mpi.hpp"
@@ -84,7 +86,12 @@ FieldPlane plane_of(const Context& context, const GridOutput& grid, const Array<
   for (const Index i : lattice[across]) plane.field.x.push_back(grid.coordinates[across][i]);
   for (const Index i : lattice[up]) plane.field.y.push_back(grid.coordinates[up][i]);
   plane.field.values = sample(context, grid.u, lattice);
-  if (grid.regions) plane.regions = sample(context, regions.ref(), cells_between(lattice, normal));
+  if (!grid.regions) return plane;
+  const auto is_electrode = [&](double region) { return grid.is_electrode[static_cast<std::size_t>(region)]; };
+  plane.regions = sample(context, regions.ref(), cells_between(lattice, normal));
+  std::ranges::replace_if(plane.regions, is_electrode, NAN);
+  plane.electrodes = sample(context, regions.ref(), lattice);
+  std::ranges::replace_if(plane.electrodes, std::not_fn(is_electrode), 0);
   return plane;
 }
 

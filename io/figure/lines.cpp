@@ -34,6 +34,43 @@ void add_or_extend(std::vector<Line>& segments, const Line& next) {
   }
 }
 
+/// Adds the edges along x, or the upright ones. Index i runs along them, and j across.
+void add_outlines(const FieldPlane& plane, bool upright, std::vector<Line>& segments) {
+  const std::vector<double>& along = upright ? plane.field.y : plane.field.x;
+  const std::vector<double>& across = upright ? plane.field.x : plane.field.y;
+  const std::size_t edges = along.size() - 1;
+  const std::size_t width = plane.field.x.size();
+  const auto at = [&](const std::vector<double>& values, std::size_t columns, std::size_t i, std::size_t j) {
+    return values[upright ? i * columns + j : j * columns + i];
+  };
+  const auto holder_of_edge = [&](std::size_t i, std::size_t j) {
+    const double electrode = at(plane.electrodes, width, i, j);
+    return electrode == at(plane.electrodes, width, i + 1, j) ? electrode : 0;
+  };
+  const auto held_sides = [&](std::size_t i, std::size_t j) {
+    return (holder_of_edge(i, j - 1) == holder_of_edge(i, j) ? 1 : 0) +
+           (holder_of_edge(i, j + 1) == holder_of_edge(i, j) ? 1 : 0);
+  };
+  // One edge that sticks out of a round electrode is no strip.
+  const auto is_strip = [&](std::size_t i, std::size_t j) {
+    return i < edges && holder_of_edge(i, j) != 0 && held_sides(i, j) == 0;
+  };
+  const auto is_drawn = [&](std::size_t i, std::size_t j) {
+    if (is_strip(i, j)) return (i > 0 && is_strip(i - 1, j)) || is_strip(i + 1, j);
+    if (holder_of_edge(i, j) != 0) return held_sides(i, j) == 1;
+    // An electrode also hides the cells that follow it, for which the next ones stand.
+    if (at(plane.electrodes, width, i, j) != 0 && i + 1 < edges) ++i;
+    return std::islessgreater(at(plane.regions, width - 1, i, j - 1), at(plane.regions, width - 1, i, j));
+  };
+  for (std::size_t j = 1; j + 1 < across.size(); ++j) {
+    for (std::size_t i = 0; i < edges; ++i) {
+      if (!is_drawn(i, j)) continue;
+      add_or_extend(segments, upright ? Line{across[j], along[i], across[j], along[i + 1]}
+                                      : Line{along[i], across[j], along[i + 1], across[j]});
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Line> contours(const Raster& field, std::span<const double> levels) {
@@ -54,23 +91,10 @@ std::vector<Line> contours(const Raster& field, std::span<const double> levels) 
 
 std::vector<Line> outlines(const FieldPlane& plane) {
   if (plane.regions.empty()) return {};
-  const std::vector<double>& x = plane.field.x;
-  const std::vector<double>& y = plane.field.y;
-  const auto region = [&](std::size_t i, std::size_t j) { return plane.regions[j * (x.size() - 1) + i]; };
-  std::vector<Line> across;
-  for (std::size_t j = 1; j + 1 < y.size(); ++j) {
-    for (std::size_t i = 0; i + 1 < x.size(); ++i) {
-      if (region(i, j - 1) != region(i, j)) add_or_extend(across, {x[i], y[j], x[i + 1], y[j]});
-    }
-  }
-  std::vector<Line> upright;
-  for (std::size_t i = 1; i + 1 < x.size(); ++i) {
-    for (std::size_t j = 0; j + 1 < y.size(); ++j) {
-      if (region(i - 1, j) != region(i, j)) add_or_extend(upright, {x[i], y[j], x[i], y[j + 1]});
-    }
-  }
-  across.insert(across.end(), upright.begin(), upright.end());
-  return across;
+  std::vector<Line> segments;
+  add_outlines(plane, false, segments);
+  add_outlines(plane, true, segments);
+  return segments;
 }
 
 }  // namespace halotile::io

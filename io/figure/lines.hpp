@@ -15,7 +15,7 @@ struct Line {
 /// Marching squares for each of the ascending `levels`. Cells with a corner that is not finite get none.
 std::vector<Line> contours(const Raster& field, std::span<const double> levels);
 
-/// The cell edges that part two regions, straight runs joined.
+/// The cell edges that part two regions, or join the outermost points of an electrode; straight runs are joined.
 std::vector<Line> outlines(const FieldPlane& plane);
 
 }  // namespace halotile::io

@@ -21,8 +21,11 @@ struct FieldPlane {
   std::string x_label;
   std::string y_label;
   Raster field;
-  /// A region's number for each cell between the field's points, row by row. May be empty.
+  // Row by row; both may be empty.
+  /// A region's number for each cell between the field's points; NaN where an electrode hides it.
   std::vector<double> regions;
+  /// For each of the field's points, the number of the electrode that holds it, or 0.
+  std::vector<double> electrodes;
 };
 
 struct Curve {

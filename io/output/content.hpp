@@ -40,9 +40,11 @@ struct GridOutput {
   ArrayRef<const double> u{};
   History history{};
   std::vector<CellField> cell_fields{};
-  /// Optional, for the figure's outlines. At each node, a number for the region of the cell whose lowest corner it is.
+  /// Optional, for the figure's outlines. At each node, the number of the electrode that holds it, or else of the
+  /// region of the cell whose lowest corner it is.
   MakeArray regions{};
-  bool write_u = true;  ///< the figure shows u either way
+  std::vector<bool> is_electrode{};  ///< by that number
+  bool write_u = true;               ///< the figure shows u either way
 };
 
 using AnyMatrix = std::variant<ArrayRef<const float>, ArrayRef<const double>, ArrayRef<const std::complex<float>>,

@@ -7,13 +7,14 @@
 #include "halotile/error.hpp"
 #include "io/arrays/hdf5.hpp"
 #include "io/figure/signature.hpp"
+#include "io/output/xdmf.hpp"
 
 namespace halotile::io {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kSuffixes{"", ".xmf", ".svg", ".trace.json", ".checkpoint.h5"};  // By Role.
+constexpr std::array kSuffixes{"", ".xmf", ".svg", ".trace.json", ".checkpoint.h5", ".links"};  // By Role.
 
 fs::path follow_links(fs::path path) {
   constexpr int kMostLinks = 40;
@@ -40,9 +41,10 @@ bool halotile_wrote(const fs::path& path, Role role) {
   }
 }
 
-std::vector<Role> roles_of(const OutputOptions& options) {
+std::vector<Role> roles_of(const OutputOptions& options, const fs::path& output) {
   std::vector<Role> roles{Role::kOutput};
   if (options.kind == OutputKind::kGrid) roles.insert(roles.end(), {Role::kXdmf, Role::kCheckpoint});
+  if (options.kind == OutputKind::kGrid && needs_links(output.filename())) roles.push_back(Role::kLinks);
   if (options.figure) roles.push_back(Role::kFigure);
   if (options.trace) roles.push_back(Role::kTrace);
   return roles;
@@ -67,12 +69,13 @@ fs::path FileNames::base() const {
 }
 
 fs::path FileNames::operator[](Role role) const {
+  if (role == Role::kLinks) return fs::path(output_).replace_filename(links_name(output_.filename()));
   return role == Role::kOutput ? output_ : base() += kSuffixes[static_cast<int>(role)];
 }
 
 Destination::Destination(const OutputOptions& options)
     : options_(options), names_(options.file), staging_(names_[Role::kOutput], names_.base().filename()) {
-  for (const Role role : roles_of(options)) {
+  for (const Role role : roles_of(options, names_[Role::kOutput])) {
     if (const std::string why = objection(role); !why.empty()) throw InputError(names_[role].string() + " " + why);
   }
   if (has_checkpoint() && !options.resume && !options.overwrite) {

@@ -12,7 +12,7 @@
 
 namespace halotile::io {
 
-enum class Role : std::uint8_t { kOutput, kXdmf, kFigure, kTrace, kCheckpoint };
+enum class Role : std::uint8_t { kOutput, kXdmf, kFigure, kTrace, kCheckpoint, kLinks };
 
 /// NAME.h5 and the files beside it. If NAME.h5 is a symbolic link, they all go where it points.
 class FileNames {

@@ -117,8 +117,8 @@ std::vector<fs::path> OutputFiles::write(const GridOutput& grid, const Record& r
     if (grid.write_u) fill("u", grid.u);
     for (const CellField& field : grid.cell_fields) fill(field.name, field.make().cref());
     const std::string name = files.name().filename().string();
-    if (xdmf_can_name(name, options_.compress))
-      files.add(Role::kXdmf, [&] { return xdmf_text(grid, files.temporary(), name); });
+    files.add(Role::kXdmf, [&] { return xdmf_text(grid, name); });
+    if (needs_links(name)) files.add(Role::kLinks, [&] { return links_image(name); });
     if (options_.figure) add_figure(*context_, files, grid);
   });
   if (destination_ && owns_checkpoint_) {

@@ -1,13 +1,13 @@
 #include "io/output/xdmf.hpp"
 
+#include <fmt/format.h>
+
 #include "io/arrays/hdf5.hpp"
+#include "io/figure/signature.hpp"
 #include "io/figure/xml.hpp"
 
 namespace halotile::io {
 namespace {
-
-/// XDMF parts a file's name from its dataset at a colon. A name that has one is read as raw bytes instead.
-bool has_colon(const std::string& name) { return name.find(':') != std::string::npos; }
 
 /// Slowest axis first, each size less `fewer`.
 std::string dimensions(const GridOutput& grid, std::size_t fewer) {
@@ -20,22 +20,41 @@ std::string dimensions(const GridOutput& grid, std::size_t fewer) {
 
 }  // namespace
 
-bool xdmf_can_name(const std::string& output, int compress) {
-  return printable(output) == output && (compress == 0 || !has_colon(output));
+bool needs_links(const std::string& output) {
+  return output.find(':') != std::string::npos || printable(output) != output;
 }
 
-std::string xdmf_text(const GridOutput& grid, const std::filesystem::path& written, const std::string& output) {
+std::string links_name(const std::string& output) {
+  std::string name;
+  for (const char c : output) {
+    const bool plain = c >= ' ' && c <= '~' && c != ':' && c != '%';
+    name += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return name + ".links";
+}
+
+std::string links_image(const std::string& output) {
+  // HDF5 also looks for its header so far into a file, which leaves room for the signature.
+  constexpr std::size_t kUserBlock = 512;
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  checked(H5Pset_fapl_core(access, kUserBlock, false));
+  const Handle file(H5Fcreate(links_name(output).c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+  // XDMF 2 follows a link to a group, but not one to a dataset.
+  checked(H5Lcreate_external(output.c_str(), "/", file, "output", H5P_DEFAULT, H5P_DEFAULT));
+  checked(H5Fflush(file, H5F_SCOPE_LOCAL));
+  std::string image = kSignature;
+  image.resize(kUserBlock + checked(H5Fget_file_image(file, nullptr, 0)));
+  checked(H5Fget_file_image(file, &image[kUserBlock], image.size() - kUserBlock));
+  return image;
+}
+
+std::string xdmf_text(const GridOutput& grid, const std::string& output) {
+  // The "./" keeps a name's leading spaces from being trimmed.
+  const std::string group = "./" + (needs_links(output) ? links_name(output) + ":/output/" : output + ":/");
   const auto add_data = [&](pugi::xml_node parent, const std::string& dataset, const std::string& sizes) {
-    pugi::xml_node item = add_element(parent, "DataItem",
-                                      {{"Format", has_colon(output) ? "Binary" : "HDF"},
-                                       {"NumberType", "Float"},
-                                       {"Precision", 8},
-                                       {"Dimensions", sizes}});
-    // The "./" keeps a name's leading spaces from being trimmed.
-    item.text() = ("./" + output + (has_colon(output) ? "" : ":/" + dataset)).c_str();
-    if (!has_colon(output)) return;
-    const haddr_t offset = H5Dget_offset(Handle(H5Dopen2(open_for_reading(written), dataset.c_str(), H5P_DEFAULT)));
-    item.append_attribute("Seek") = std::to_string(offset).c_str();
+    add_element(parent, "DataItem",
+                {{"Format", "HDF"}, {"NumberType", "Float"}, {"Precision", 8}, {"Dimensions", sizes}})
+        .text() = (group + dataset).c_str();
   };
   const bool solid = grid.coordinates.size() == kAxes;
   pugi::xml_document document;

@@ -188,8 +188,12 @@ class LaplaceRun {
     if (statement_->writes("conductivity")) {
       output.cell_fields.push_back({"conductivity", [this] { return solver_->conductivity(); }});
     }
-    const auto is_region = [](const auto& section) { return std::holds_alternative<io::LaplaceJob::Region>(section); };
-    if (std::ranges::any_of(work_.sections, is_region)) output.regions = [this] { return solver_->regions(); };
+    output.is_electrode = {false};
+    for (const laplace::Section& section : statement_->problem.sections) {
+      const auto* region = std::get_if<laplace::Region>(&section);
+      output.is_electrode.push_back(region != nullptr && std::holds_alternative<laplace::Fixed>(region->content));
+      if (region != nullptr) output.regions = [this] { return solver_->regions(); };
+    }
     return output;
   }
 

@@ -4,6 +4,7 @@ import base64
 import importlib.util
 import io
 import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -122,7 +123,7 @@ print(json.dumps(grids))
 
 
 @pytest.mark.skipif(importlib.util.find_spec("paraview") is None, reason="needs python3-paraview")
-@pytest.mark.parametrize("dimensions, name, compress", [(2, NAME, 0), (3, NAME, 1), (2, "at 12:30", 0)])
+@pytest.mark.parametrize("dimensions, name, compress", [(2, NAME, 0), (3, NAME, 1), (2, "at 12:30", 1)])
 def test_both_paraview_readers_place_the_grid(halotile, dimensions, name, compress):
     path = ramp(halotile, dimensions, f"--output.compress={compress}", name=name).with_suffix(".xmf")
     grids = json.loads(halotile.finish(halotile.spawn([sys.executable, "-c", PARAVIEW, path])).stdout)
@@ -132,6 +133,28 @@ def test_both_paraview_readers_place_the_grid(halotile, dimensions, name, compre
         assert (len(u), x.min(), x.max(), y.min()) == (35 if dimensions == 2 else 140, 1, 4, -1)
         assert_allclose(u, x + 10 * y + 100 * z, atol=1e-5)
         assert_allclose(grid["flux"], [-10] * (24 if dimensions == 2 else 72), atol=1e-5)
+
+
+def test_the_xmf_of_a_name_with_a_colon_leads_to_the_arrays(halotile):
+    path = ramp(halotile, 2, "--output.compress=1", name="at 12:30")
+    arrays = {}
+    for item in ElementTree.parse(path.with_suffix(".xmf")).iter("DataItem"):
+        name, dataset = item.text.split(":")
+        with h5py.File(path.parent / name) as file:
+            arrays[dataset.split("/")[-1]] = file[dataset][:]
+    assert_allclose(arrays["u"], arrays["x"] + 10 * arrays["y"][:, None], atol=1e-6)
+
+
+@pytest.mark.parametrize("content", ["value = 1", "source = 1"])
+def test_the_outline_of_a_centred_square_is_that_square(halotile, content):
+    halotile.run(f"[job]\nkind = laplace\n[grid]\ncells = 10, 10\n[boundary.all]\nvalue = 0\n"
+                 f"[region.a]\nbox = 0.3, 0.7, 0.3, 0.7\n{content}\n")
+    svg = ElementTree.parse(halotile.folder / "job.svg").getroot()
+    left, top, side = (float(next(svg.iter(f"{SVG}image")).get(key)) for key in ("x", "y", "width"))
+    [outline] = [path.get("d") for path in svg.iter(f"{SVG}path") if path.get("class") == "regions"]
+    start, move = np.array(re.findall(r"-?\d+", outline), float).reshape(-1, 2, 2).transpose(1, 0, 2) / 10
+    corners = (np.concatenate([start, start + move]) - [left, top]) / side
+    assert_allclose(np.abs(corners - 0.5), np.full((8, 2), 0.2), atol=0.005)
 
 
 @pytest.mark.parametrize("dimensions", [2, 3])
