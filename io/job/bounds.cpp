@@ -59,6 +59,10 @@ void piecewise(const Row& row) {
     const Bounds& first = row.in[0][i];
     const Bounds& second = one_operand ? first : row.in[1][i];
     Bounds& out = row.out[i] = {};
+    if (first.is_plain() && second.is_plain()) [[likely]] {
+      kAdd(exact, first.pieces()[0], second.pieces()[0], out);
+      continue;
+    }
     for (const Piece a : first.pieces()) {
       for (const Piece b : second.pieces()) kAdd(exact, a, b, out);
     }

@@ -31,6 +31,7 @@ class Bounds {
 
   [[nodiscard]] std::span<const Piece> pieces() const { return std::span(pieces_).first(count_); }
   [[nodiscard]] bool has_nan() const { return has_nan_; }
+  [[nodiscard]] bool is_plain() const { return count_ == 1 && !has_nan_; }
   [[nodiscard]] bool may_be_true() const { return has_nan_ || (count_ > 0 && (low() != 0 || high() != 0)); }
   [[nodiscard]] bool may_be_false() const { return count_ > 0 && (has_zero(0) || has_zero(count_ - 1)); }
 

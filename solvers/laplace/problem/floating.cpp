@@ -65,66 +65,57 @@ RowTable<double> density_table(const Scene& scene, const Materials& materials, c
   return with_halo(scene.context, density, scene.grid, {kReach, kReach, kReach * scene.mesh.diagonal()[2]});
 }
 
-// Sums the source's differences along one axis over a segment.
-class Differences {
- public:
-  Differences(const Scene& scene, const Materials& materials, const RowTable<double>& density, int axis)
-      : shares_(materials.shares), density_(density), axis_(axis), interior_(smooth_interior(scene.model)[axis]) {}
-
-  // Second differences, with their signs.
-  [[nodiscard]] double net(const Segment& s) const { return sum(s, 1, std::identity{}); }
-  // The sizes of the highest differences that fit between the faces.
-  [[nodiscard]] double roughness(const Segment& s) const {
-    return sum(s, kReach, [](double difference) { return std::abs(difference); });
+// Over a segment, the sum of `measure(difference)` along one axis, for the highest differences that fit in the
+// interior, but which reach at most kMost nodes.
+template <Index kMost, class Measure>
+double sum_differences(const RowTable<double>& density, Row<const std::uint8_t> shares, const Segment& s, int axis,
+                       Range interior, const Measure& measure) {
+  std::array<Row<const double>, 2 * kMost + 1> rows;
+  for (Index by = -kMost; by <= kMost; ++by) {
+    const Point row = step({0, s.y, s.z}, axis, by);
+    rows[kMost + by] = row_of(density, row[1], row[2]);
+    rows[kMost + by].first -= row[0];
   }
-
- private:
-  template <class Measure>
-  [[nodiscard]] double sum(const Segment& s, Index most, const Measure& measure) const {
-    const auto reach_at = [&](Index i) { return std::min({most, i + 1 - interior_.begin, interior_.end - i}); };
-    const auto shares = row_of(shares_, s.y, s.z);
-    double total = 0;
-    for (Range x{s.x_begin, s.x_begin}; x.begin < s.x_end; x.begin = x.end) {
-      const Index reach = reach_at(Point{x.begin, s.y, s.z}[axis_]);
-      x.end = axis_ == 0 && (reach < most || reach_at(s.x_end - 1) < most) ? x.begin + 1 : s.x_end;
-      if (reach < 1) continue;
-      const auto shifted = [&](Index by) {
-        const Point first = step({x.begin, s.y, s.z}, axis_, by);
-        return &row_of(density_, first[1], first[2])[first[0]];
-      };
-      std::array<double, kChunk> difference;
-      std::copy_n(shifted(0), x.size(), difference.begin());
-      for (Index by = 1; by <= reach; ++by) {
-        const double* before = shifted(-by);
-        const double* after = shifted(by);
-        for (Index i = 0; i < x.size(); ++i) difference[i] += kDifferences[reach - 1][by - 1] * (before[i] + after[i]);
-      }
-      total += sum_over(x, [&](Index i) { return shares[i] * measure(difference[i - x.begin]); });
+  const auto reach_at = [&](Index i) { return std::min({kMost, i + 1 - interior.begin, interior.end - i}); };
+  double total = 0;
+  for (Range x{s.x_begin, s.x_begin}; x.begin < s.x_end; x.begin = x.end) {
+    const Index reach = reach_at(Point{x.begin, s.y, s.z}[axis]);
+    x.end = axis > 0 ? s.x_end : reach < kMost ? x.begin + 1 : std::min<Index>(s.x_end, interior.end + 1 - kMost);
+    if (reach < 1) continue;
+    const std::array weights = kDifferences[reach - 1];
+    std::array<double, kChunk> terms;
+    for (Index i = x.begin; i < x.end; ++i) {
+      double difference = rows[kMost][i];
+      for (Index by = 1; by <= kMost; ++by) difference += weights[by - 1] * (rows[kMost - by][i] + rows[kMost + by][i]);
+      terms[i - x.begin] = shares[i] * measure(difference);
     }
-    return total;
+    total += sum_over({0, x.size()}, [&](Index i) { return terms[i]; });
   }
+  return total;
+}
 
-  const RowTable<std::uint8_t>& shares_;
-  const RowTable<double>& density_;
-  int axis_;
-  Range interior_;
-};
-
-// Bounds the error of summing each piece's source at the nodes. Where the source is smooth, that is a twelfth of the
-// net of its second differences, in which its waves cancel. High differences see only its jumps and kinks.
-std::vector<double> quadrature_errors(const Scene& scene, const Materials& materials, const FloatingPieces& pieces,
-                                      const RowTable<double>& rhs) {
+// Adds to each piece's allowance a bound on the error of summing its source at the nodes, or as much of that as
+// `suffices()` needs. Where the source is smooth, the error is a twelfth of the net of its second differences, in which
+// its waves cancel. High differences see only its jumps and kinks.
+void allow_for_quadrature(const Scene& scene, const Materials& materials, const FloatingPieces& pieces,
+                          const RowTable<double>& rhs, std::span<double> allowed,
+                          const std::function<bool()>& suffices) {
   constexpr double kSmoothShare = 0.5;  // three times the leading term
   constexpr double kRoughShare = 1.25;
   const RowTable<double> density = density_table(scene, materials, rhs);
-  std::vector<double> errors(pieces.size());
-  for (int axis = 0; axis < scene.mesh.dimensions(); ++axis) {
-    const Differences differences(scene, materials, density, axis);
-    const auto nets = pieces.sum(scene.context, [&](const Segment& s) { return differences.net(s); });
-    const auto sizes = pieces.sum(scene.context, [&](const Segment& s) { return differences.roughness(s); });
-    for (Index p = 0; p < pieces.size(); ++p) errors[p] += kSmoothShare * std::abs(nets[p]) + kRoughShare * sizes[p];
+  const Box interior = smooth_interior(scene.model);
+  for (const bool rough : {false, true}) {
+    for (int axis = 0; axis < scene.mesh.dimensions(); ++axis) {
+      const std::vector<double> sums = pieces.sum(scene.context, [&](const Segment& s) {
+        const auto shares = row_of(materials.shares, s.y, s.z);
+        return rough ? sum_differences<kReach>(density, shares, s, axis, interior[axis],
+                                               [](double d) { return std::abs(d); })
+                     : sum_differences<1>(density, shares, s, axis, interior[axis], std::identity{});
+      });
+      for (Index p = 0; p < pieces.size(); ++p) allowed[p] += (rough ? kRoughShare : kSmoothShare) * std::abs(sums[p]);
+      if (suffices()) return;
+    }
   }
-  return errors;
 }
 
 // Whether all that goes into the sources is given cell by cell, so that the nodes sum them without error.
@@ -141,15 +132,17 @@ void check_net_sources(const Scene& scene, const Materials& materials, const Flo
   const std::vector<double> sizes = pieces.sum(scene.context, [&](const Segment& s) {
     return sum_over(s.x(), [load = row_of(rhs, s.y, s.z)](Index x) { return std::abs(load[x]); });
   });
-  bool beyond_rounding = false;
-  for (Index p = 0; p < pieces.size(); ++p) beyond_rounding |= std::abs(nets[p]) > kRoundingNet * sizes[p];
-  if (!scene.context.any(beyond_rounding)) return;
-
-  const std::vector<double> errors =
-      summed_exactly(scene.model) ? std::vector<double>(nets.size()) : quadrature_errors(scene, materials, pieces, rhs);
+  std::vector<double> allowed(sizes.size());
+  std::ranges::transform(sizes, allowed.begin(), [](double size) { return kRoundingNet * size; });
+  const auto all_allowed = [&] {
+    return !scene.context.any(
+        !std::ranges::equal(nets, allowed, [](double net, double most) { return std::abs(net) <= most; }));
+  };
+  if (all_allowed()) return;
+  if (!summed_exactly(scene.model)) allow_for_quadrature(scene, materials, pieces, rhs, allowed, all_allowed);
   scene.context.collectively([&] {
     for (Index p = 0; p < pieces.size(); ++p) {
-      const double explained = std::min(errors[p] + kRoundingNet * sizes[p], kLargestNet * sizes[p]);
+      const double explained = std::min(allowed[p], kLargestNet * sizes[p]);
       if (std::abs(nets[p]) <= explained) continue;
       refuse(scene.model.rules[0].drive->origin(),
              fmt::format("the piece at {} has no fixed or convecting node, so its sources and fluxes must sum to zero, "

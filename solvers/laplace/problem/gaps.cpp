@@ -61,32 +61,6 @@ bool grazes(const Tracer& tracer, int dimensions, int axis, const Passage& passa
   return false;
 }
 
-// The lower ends of the links that pass through an electrode, which contains neither of their nodes.
-std::vector<Point> split_links(const Scene& scene, std::span<const Label> electrodes, const Lines& all) {
-  std::vector<Point> split;
-  std::mutex mutex;
-  for (const Label label : electrodes) {
-    const Rule& electrode = scene.model.rules[label];
-    const bool varies = electrode.where && electrode.where->varies(all.axis);
-    const bool thin_box = electrode.parts[0].nodes[all.axis].empty();
-    if (!thin_box && !(varies && is_traceable(electrode))) continue;
-    const Tracer tracer(scene, electrode);
-    tracer.for_each_doubtful_line(near(all, electrode), [&](std::span<const TracedLine> lines) {
-      std::vector<Point> outside;
-      for (const auto& [lower, inside] : lines) {
-        if (!inside[0] && !inside[1]) outside.push_back(lower);
-      }
-      for (const Passage& passage : tracer.passages(all.axis, outside)) {
-        if (grazes(tracer, scene.mesh.dimensions(), all.axis, passage)) continue;
-        const std::lock_guard lock(mutex);
-        split.push_back(passage.lower);
-      }
-    });
-  }
-  sort_without_repeats(split);
-  return split;
-}
-
 // The stretch of a link that lies in an electrode.
 struct Cover {
   Point lower;
@@ -95,38 +69,89 @@ struct Cover {
   Label electrode;
 };
 
-void add_covers(const Scene& scene, Label label, const Patch& patch, std::span<const Point> links,
-                std::vector<Cover>& covers) {
-  const Rule& electrode = scene.model.rules[label];
-  const int axis = patch.lines.axis;
-  std::vector<Point> lowers;
-  std::ranges::copy_if(links, std::back_inserter(lowers),
-                       [box = near(patch.lines, electrode).lowers](const Point& lower) { return box.contains(lower); });
-  if (lowers.empty()) return;
-  for (auto [lower, at] : Tracer(scene, electrode).passages(axis, lowers)) {
-    for (int a = 0; a < kAxes; ++a) lower[a] += patch.shift[a];
-    covers.push_back({lower, axis, at, label});
+// Finds what all electrodes cover of those links of a patch that one of them splits.
+class CoverSearch {
+ public:
+  CoverSearch(const Scene& scene, const Patch& patch, std::vector<Cover>& covers)
+      : scene_(scene), patch_(patch), axis_(patch.lines.axis), covers_(covers) {}
+
+  void run(std::span<const Label> electrodes) {
+    std::vector<std::vector<Point>> split_by;
+    std::vector<Point> split;
+    for (const Label label : electrodes) {
+      std::ranges::copy(split_by.emplace_back(split_links(label)), std::back_inserter(split));
+    }
+    sort_without_repeats(split);
+    for (std::size_t i = 0; i < electrodes.size(); ++i) {
+      const Box box = near(patch_.lines, scene_.model.rules[electrodes[i]]).lowers;
+      std::vector<Point> others;
+      std::ranges::copy_if(split, std::back_inserter(others), [&](const Point& lower) {
+        return box.contains(lower) && !std::ranges::binary_search(split_by[i], lower);
+      });
+      cover(electrodes[i], others);
+    }
   }
-}
+
+ private:
+  // Covers the links that pass through the electrode, which contains neither of their nodes, and returns them in order.
+  std::vector<Point> split_links(Label label) {
+    const Rule& electrode = scene_.model.rules[label];
+    const bool varies = electrode.where && electrode.where->varies(axis_);
+    const bool thin_box = electrode.parts[0].nodes[axis_].empty();
+    if (!thin_box && !(varies && is_traceable(electrode))) return {};
+    const Tracer tracer(scene_, electrode);
+    const auto is_sliver = [&](const Passage& part) { return grazes(tracer, scene_.mesh.dimensions(), axis_, part); };
+    std::vector<Point> split;
+    tracer.for_each_doubtful_line(near(patch_.lines, electrode), [&](std::span<const TracedLine> lines) {
+      std::vector<Point> outside;
+      for (const auto& [lower, inside] : lines) {
+        if (!inside[0] && !inside[1]) outside.push_back(lower);
+      }
+      const std::vector<Passage> passages = tracer.passages(axis_, outside);
+      for (const auto link : groups_of(std::span(passages), &Passage::lower)) {
+        if (std::ranges::all_of(link, is_sliver)) continue;
+        const std::lock_guard lock(mutex_);
+        split.push_back(link[0].lower);
+        add(label, link);
+      }
+    });
+    std::ranges::sort(split);
+    return split;
+  }
+
+  void cover(Label label, std::span<const Point> links) {
+    const Tracer tracer(scene_, scene_.model.rules[label]);
+    const auto cover_share = [&](Range share, int /*thread*/) {
+      for (Index first = share.begin; first < share.end; first += kBlock) {
+        const auto passages = tracer.passages(axis_, links.subspan(first, std::min(kBlock, share.end - first)));
+        const std::lock_guard lock(mutex_);
+        add(label, passages);
+      }
+    };
+    scene_.context.parallel_for(std::ssize(links), cover_share, kBlock);
+  }
+
+  void add(Label label, std::span<const Passage> passages) {
+    for (auto [lower, at] : passages) {
+      for (int a = 0; a < kAxes; ++a) lower[a] += patch_.shift[a];
+      covers_.push_back({lower, axis_, at, label});
+    }
+  }
+
+  const Scene& scene_;
+  const Patch& patch_;
+  int axis_;
+  std::vector<Cover>& covers_;
+  std::mutex mutex_;
+};
 
 // By link, and along it.
 std::vector<Cover> find_covers(const Scene& scene) {
   const std::vector<Label> electrodes = scene.model.labels(&Rule::cuts_links);
-  std::vector<std::vector<Cover>> by_thread(scene.context.threads());
-  for (int axis = 0; axis < scene.mesh.dimensions(); ++axis) {
-    for (const Patch& patch : patches_of(scene, axis)) {
-      const std::vector<Point> links = split_links(scene, electrodes, patch.lines);
-      const auto cover_share = [&](Range share, int thread) {
-        for (Index first = share.begin; first < share.end; first += kBlock) {
-          const auto batch = std::span(links).subspan(first, std::min(kBlock, share.end - first));
-          for (const Label label : electrodes) add_covers(scene, label, patch, batch, by_thread[thread]);
-        }
-      };
-      scene.context.parallel_for(std::ssize(links), cover_share, kBlock);
-    }
-  }
   std::vector<Cover> covers;
-  for (const auto& more : by_thread) covers.insert(covers.end(), more.begin(), more.end());
+  for (int axis = 0; axis < scene.mesh.dimensions(); ++axis) {
+    for (const Patch& patch : patches_of(scene, axis)) CoverSearch(scene, patch, covers).run(electrodes);
+  }
   // Where two electrodes have one surface, the later wins.
   std::ranges::sort(covers, {}, [](const Cover& cover) {
     return std::tuple(place_of(cover.lower, cover.axis), cover.at.low, -int{cover.electrode}, cover.at.high);
