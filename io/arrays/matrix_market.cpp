@@ -227,10 +227,18 @@ struct Addend {
 template <class T>
 double add_entries(const Context& context, BlockReader& reader, Symmetry symmetry, const ArrayRef<T>& into) {
   const View<T> owned = into.owned();
-  for_each_point(owned.box, [&](const Point& point) { owned[point] = T{}; });
+  context.parallel_for(owned.box[1].size(), [&](Range rows, int /*thread*/) {
+    const Box share = shifted(Box::of(owned.box[0], rows), {0, owned.box[1].begin, 0});
+    for_each_point(share, [&](const Point& point) { owned[point] = T{}; });
+  });
   double sizes = 0;
+  std::vector<CountedVector<Addend<T>>> by_owner(context.ranks());
   while (reader.next()) {
-    std::vector<CountedVector<Addend<T>>> by_owner(context.ranks());
+    // Fresh memory is slow, so a list keeps its room while it uses it.
+    for (CountedVector<Addend<T>>& list : by_owner) {
+      if (list.size() < list.capacity() / 4) list.shrink_to_fit();
+      list.clear();
+    }
     const auto post = [&](const Point& point, T value) {
       const auto [owner, local] = into.layout.locate(point);
       by_owner[owner].push_back({local[0], local[1], value});
