@@ -12,8 +12,9 @@ add_project_arguments(
   # Lets position-independent code inline its own functions.
   '-fno-semantic-interposition',
   '-DHALOTILE_VERSION="@0@"'.format(meson.project_version()),
-  # Kernels are built for AVX-512, AVX2, Neon and plain C++.
-  '-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)',
+  # Kernels are built for AVX-512, AVX2, Neon and plain C++. Highway's other x86 and SVE targets, of which each release
+  # has more, are the bits below Neon's.
+  '-DHWY_DISABLED_TARGETS=((HWY_NEON-1)&~(HWY_AVX3|HWY_AVX2))',
   language: 'cpp')
 
 # Everything is instrumented, so that the fuzzer sees into the parsers.
