@@ -105,6 +105,13 @@ class Halotile:
     def plan(self, job, *arguments, **options):
         return self("plan", self._path_of(job), "--json", *arguments, **options)
 
+    def with_mounts(self, script):
+        """The command that runs a shell script which may mount file systems that only it sees. $0 is the program."""
+        private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+        if subprocess.run([*private, "mount -t tmpfs none ."], cwd=self.folder, capture_output=True).returncode != 0:
+            pytest.skip("this user may not mount a file system")
+        return [*private, script, PROGRAM]
+
     def _path_of(self, job):
         return self.write(job).name if isinstance(job, str) and "\n" in job else job
 

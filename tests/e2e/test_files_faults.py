@@ -135,9 +135,6 @@ def test_a_file_size_limit_is_found_before_the_solve(halotile):
 
 @pytest.mark.parametrize("compress", [0, 1])
 def test_a_full_disk_keeps_the_earlier_output(halotile, compress):
-    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
-    if subprocess.run([*private, "mount -t tmpfs none ."], cwd=halotile.folder, capture_output=True).returncode != 0:
-        pytest.skip("this user may not mount a small file system")
     halotile.write(JOB)
     (halotile.folder / "disk").mkdir()
     script = f"""
@@ -146,7 +143,7 @@ def test_a_full_disk_keeps_the_earlier_output(halotile, compress):
         mpiexec -n 3 "$0" run job.ini --output.file=disk/u.h5 --output.compress={compress} \
             "--equation.initial=sin(1e4 * x * y + 1e3 * x)"
         code=$?; cp -r disk copy; exit $code"""
-    run = halotile.finish(halotile.spawn([*private, script, halotile.program]), code=1)
+    run = halotile.finish(halotile.spawn(halotile.with_mounts(script)), code=1)
     assert "No space left" in run.error
     assert level_in(halotile.folder / "copy/u.h5") == 1
     assert {path.name for path in (halotile.folder / "copy").iterdir()} == {"u.h5", "u.svg", "u.xmf"}

@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 
 LIBRARY = os.environ["HALOTILE_SCALAPACK"]
 TESTERS = Path(os.environ["PBLAS_TESTERS"])
+HERE = Path(__file__).resolve().parent
 
 
 def stock_input(kind):
@@ -98,3 +100,16 @@ def test_a_bad_threshold_is_refused(tmp_path):
     run = run_tester(tmp_path, "d", wider_input("d", 1, [(1, 1)], 1.0, ([0], [0])), ranks=1, forward_below="lots")
     assert run.returncode != 0
     assert "HALOTILE_FORWARD_BELOW must be a number" in run.stderr
+
+
+def test_the_manuals_commands_reach_the_products_inside_an_lu_factorisation(tmp_path):
+    preload, link = re.findall(r"```sh\n(.*?)```", (HERE.parents[1] / "docs/scalapack.md").read_text(), re.DOTALL)
+    shutil.copy(HERE / "lu.f90", tmp_path / "program.f90")
+    folders = os.pathsep.join([str(Path(LIBRARY).parent), str(Path(LIBRARY).parents[2])])
+    env = {**os.environ, "LIBRARY_PATH": folders, "LD_LIBRARY_PATH": folders, "HALOTILE_VERBOSE": "1",
+           "HALOTILE_FORWARD_BELOW": "0", "OMPI_MCA_rmaps_base_oversubscribe": "1"}
+    plain_link = link.replace("-lhalotile_scalapack", "")
+    for script in plain_link + preload, link + "mpiexec -n 4 ./program":
+        run = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=120)
+        assert run.returncode == 0 and "computed" in run.stderr, run.stderr
+        assert float(run.stdout) < 1e-12
