@@ -71,7 +71,6 @@ Field run_trial(const Context& context, const Trial& trial, const ProcessGrid& p
   const Stencil<T> stencil(context, problem.network<T>(context, grid), depth);
   Array<T> u = problem.array<T>(context, grid, depth, trial.start());
   Array<T> spare = problem.array<T>(context, grid, depth, trial.start());
-
   const Box owned = u.box();
 
   Pass<T> pass{.weights = trial.weights, .from_zero = trial.from_zero};
@@ -112,7 +111,9 @@ Field run_trial(const Context& context, const Trial& trial, const ProcessGrid& p
 }
 
 template <class T>
-void check_trial(Random& random, const Trial& trial, const std::string& simd = {}) {
+void check_trial(Random& random, const Trial& trial, std::string simd = {}) {
+  if (simd.empty()) simd = simd_targets()[random.between(0, std::ssize(simd_targets()) - 1)];
+  CAPTURE(simd);
   const Context alone(MPI_COMM_SELF, {.threads = 1, .simd = simd});
   const Context context(MPI_COMM_WORLD, {.threads = static_cast<int>(random.between(1, 4)), .simd = simd});
   const Field expected = run_trial<T>(alone, trial, {1, 1, 1}, 1, HaloMode::kAuto);
@@ -162,14 +163,27 @@ TEST_CASE("so do undamped sweeps of Laplace's equation in 2-D, which go in pairs
     for (double& value : trial.problem.initial) value = random.real(-1, 1);
     trial.problem.unknown[random.between(0, product(nodes) - 1)] = 0;
     trial.problem.rhs[random.between(0, product(nodes) - 1)] = 1;
-    check_trial<double>(random, trial);
+    for (const std::string& simd : simd_targets()) {
+      if (simd != "scalar") check_trial<double>(random, trial, simd);
+    }
+  }
+}
+
+TEST_CASE_TEMPLATE("so do sweeps where no two links are alike, which work out their diagonals", T, float, double) {
+  for (int seed = 0; seed < 2 + 12 / world_size(); ++seed) {
+    CAPTURE(seed);
+    Random random(100 * world_size() + seed);
+    Trial trial = Trial::draw(random, {random.between(20, 90), random.between(5, 24), seed % 2 == 0 ? 1 : 7});
+    for (Field& links : trial.problem.link) {
+      for (double& link : links) link *= random.real(0.5, 2);
+    }
+    check_trial<T>(random, trial);
   }
 }
 
 TEST_CASE("every instruction set sweeps right") {
   Random random(world_size());
   for (const std::string& simd : simd_targets()) {
-    CAPTURE(simd);
     check_trial<double>(random, Trial::draw(random, {70, 20, 1}), simd);
     check_trial<float>(random, Trial::draw(random, {70, 8, 7}), simd);
   }

@@ -36,7 +36,8 @@ TEST_CASE("zones cover each stage once, and read only what they or the zones tha
     std::vector<StageShape> stages;
     for (Index lag = 1, last = random.between(1, 6); lag <= last; ++lag) stages.push_back({owned, lag});
     if (random.flip()) stages.back().granule = {32, 2, 2};
-    const AxisFlags travelling{random.flip(), random.flip(), random.flip()};
+    Arrivals travelling{};
+    for (auto& sides : travelling) sides = {random.flip(), random.flip()};
     const Zoning zoning = plan_zones(owned, stages.back(), static_cast<int>(random.between(1, 16)), travelling);
     const auto ancestors = ancestors_of(zoning.zones);
 
@@ -53,7 +54,8 @@ TEST_CASE("zones cover each stage once, and read only what they or the zones tha
           if (reads_other && !ancestors[z].contains(other)) ++faults;
         }
         for (int a = 0; a < kAxes && z < zoning.cores && zoning.cores_skip_halo && !box.empty(); ++a) {
-          if (travelling[a] && intersect(read[a], owned[a]) != read[a]) ++faults;
+          if (travelling[a][0] && read[a].begin < owned[a].begin) ++faults;
+          if (travelling[a][1] && read[a].end > owned[a].end) ++faults;
         }
       }
       CHECK(covered == owned.volume());

@@ -37,7 +37,7 @@ Index best_block(const NodeGrid& grid) {
   if (grid.dimensions == 2) return 64;
   // A grid that stays in cache saves no traffic with a long block, and its threads trade more planes.
   constexpr Index kNodesInCache = Index{1} << 19;
-  return product(grid.layout.shape()) <= kNodesInCache ? 8 : 16;
+  return product(grid.layout.shape()) <= kNodesInCache ? 8 : 32;
 }
 
 Iterate::Iterate(const Context& context, const System& system, const Options& options, Array<double>& u, Index& sweeps)

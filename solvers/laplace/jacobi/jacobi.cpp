@@ -36,7 +36,7 @@ class JacobiRun {
         tolerance_(options.tolerance.value_or(kDefaultTolerance)) {}
 
   Ending run() {
-    const auto rule = make_rule(options_, course_.history);
+    const auto rule = make_rule(options_, course_.history, hooks_);
     const Index last = options_.max_iterations.value_or(std::numeric_limits<Index>::max());
     double measure = course_.history.empty() ? std::nan("") : course_.history.back().measure;
     while (iterate_.sweeps() < last) {
@@ -92,7 +92,8 @@ Index jacobi_depth(const NodeGrid& grid, const Options& options) {
   // In the halo, sweeps repeat the neighbours' work: a share of up to the depth over the box's length on each axis.
   const int axes = int{grid.has_neighbours(0)} + int{grid.has_neighbours(1)} + int{grid.has_neighbours(2)};
   const Index length_per_depth = Index{4} * axes;
-  Index depth = best_block(grid);
+  constexpr Index kDeepestIn3D = 16;  // more would save less traffic than it repeats
+  Index depth = grid.dimensions == 3 ? std::min(best_block(grid), kDeepestIn3D) : best_block(grid);
   for (int a = 0; a < grid.dimensions; ++a) {
     const Index length = grid.layout.axis(a).extent() / grid.layout.axis(a).parts();
     if (grid.has_neighbours(a)) depth = std::clamp<Index>(length / length_per_depth, 1, depth);

@@ -30,13 +30,26 @@ Index sweeps_to_reach(double goal, const Measurement& earlier, const Measurement
   return rate > 0 && sweeps < static_cast<double>(most) ? static_cast<Index>(sweeps) : most;
 }
 
-// A test costs many sweeps, so it skips marks while the tolerance is far: half the way there, or an eighth of the run.
-Index next_test(const std::vector<Measurement>& history, double tolerance) {
-  constexpr Index kFreeSkip = 4 * kClosestMarks;
+// A test may always skip so many sweeps, if the tolerance is that far.
+Index safe_skip(Index sweep) { return std::max(4 * kClosestMarks, sweep / 8); }
+
+// A residual costs a few sweeps, so its test skips marks while the tolerance is far: up to half the way there.
+Index next_residual_test(const std::vector<Measurement>& history, double tolerance) {
   if (history.size() < 2) return 0;
   const Measurement& latest = history.back();
-  const Index longest = std::max(kFreeSkip, latest.iteration / 8);
-  return mark_after(latest.iteration + sweeps_to_reach(tolerance, history.end()[-2], latest, 2 * longest) / 2);
+  const Index most = 2 * safe_skip(latest.iteration);
+  return mark_after(latest.iteration + sweeps_to_reach(tolerance, history.end()[-2], latest, most) / 2);
+}
+
+// An error costs hundreds, so its test skips all the way. The last rate may rest on a guess, but the mean rate from an
+// error of 1 at the start does not, and seldom promises the tolerance too late: a run slows down as it goes.
+Index next_error_test(const std::vector<Measurement>& history, double tolerance) {
+  if (history.empty()) return 0;
+  const Measurement& latest = history.back();
+  const Index at_mean_rate = sweeps_to_reach(tolerance, {0, 1}, latest, 3 * latest.iteration);
+  const Index most = std::max(at_mean_rate, safe_skip(latest.iteration));
+  const Measurement earlier = history.size() > 1 ? history.end()[-2] : Measurement{0, 1};
+  return mark_after(latest.iteration + sweeps_to_reach(tolerance, earlier, latest, most));
 }
 
 class CountRule final : public StoppingRule {
@@ -102,7 +115,7 @@ class ResidualRule final : public StoppingRule {
   ResidualRule(double tolerance, const std::vector<Measurement>& history) : tolerance_(tolerance), history_(&history) {}
 
   Reading advance(Iterate& iterate, Index last) override {
-    const Index due = std::max(next_test(*history_, tolerance_), mark_after(iterate.sweeps()));
+    const Index due = std::max(next_residual_test(*history_, tolerance_), mark_after(iterate.sweeps()));
     const Index test = std::min(due, last);
     if (iterate.sweeps() + iterate.block() < test) {
       iterate.advance(iterate.block());
@@ -120,7 +133,8 @@ class ResidualRule final : public StoppingRule {
 // Only a multigrid solve measures the error. While the change alone proves the error too large, a guess stands in.
 class ErrorRule final : public StoppingRule {
  public:
-  ErrorRule(double tolerance, const std::vector<Measurement>& history) : tolerance_(tolerance), history_(&history) {}
+  ErrorRule(double tolerance, const std::vector<Measurement>& history, const Hooks& hooks)
+      : tolerance_(tolerance), history_(&history), hooks_(&hooks) {}
 
   Reading advance(Iterate& iterate, Index last) override {
     const Index due = mark_after(iterate.sweeps());
@@ -138,7 +152,8 @@ class ErrorRule final : public StoppingRule {
     const double least_error = change.largest / (4 * change.largest_value);
     const bool may_stall = change.largest <= kStallWarning * rounding_over(test, change);
     if (may_stall || least_error <= tolerance_) {
-      const bool wanted = test == due && test >= next_test(*history_, tolerance_);
+      const bool wanted =
+          test == due && test >= next_error_test(*history_, tolerance_) && (may_stall || !awaits_flows());
       return wanted || test == last ? Reading{change, iterate.error(), wanted} : Reading{};
     }
     const double sweeps_to_decay = kRateSweeps * change.largest / std::max(earlier - change.largest, 0.0);
@@ -150,19 +165,26 @@ class ErrorRule final : public StoppingRule {
   // Stagnation is judged from the history, whose guesses must have ended well before.
   static constexpr double kStallWarning = 256;
 
+  // Once the error has been small enough, the flows, which cost less, tell when to measure it again.
+  [[nodiscard]] bool awaits_flows() const {
+    return !history_->empty() && history_->back().measure <= tolerance_ && !hooks_->flows_balance();
+  }
+
   double tolerance_;
   const std::vector<Measurement>* history_;
+  const Hooks* hooks_;
 };
 
 }  // namespace
 
 double rounding_over(Index sweeps, const Change& change) { return static_cast<double>(sweeps) * rounding_of(change); }
 
-std::unique_ptr<StoppingRule> make_rule(const Options& options, const std::vector<Measurement>& history) {
+std::unique_ptr<StoppingRule> make_rule(const Options& options, const std::vector<Measurement>& history,
+                                        const Hooks& hooks) {
   const double tolerance = options.tolerance.value_or(kDefaultTolerance);
   switch (options.stop) {
     case Stop::kError:
-      return std::make_unique<ErrorRule>(tolerance, history);
+      return std::make_unique<ErrorRule>(tolerance, history, hooks);
     case Stop::kResidual:
       return std::make_unique<ResidualRule>(tolerance, history);
     case Stop::kChange:

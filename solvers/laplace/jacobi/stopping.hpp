@@ -30,8 +30,9 @@ class StoppingRule {
   virtual Reading advance(Iterate& iterate, Index last) = 0;
 };
 
-/// The history must outlive the rule.
-[[nodiscard]] std::unique_ptr<StoppingRule> make_rule(const Options& options, const std::vector<Measurement>& history);
+/// The history and the hooks must outlive the rule.
+[[nodiscard]] std::unique_ptr<StoppingRule> make_rule(const Options& options, const std::vector<Measurement>& history,
+                                                      const Hooks& hooks);
 
 /// How much of the largest change may be due to the rounding in so many sweeps. Undamped sweeps can stall in a cycle
 /// whose change is far above the rounding of one.

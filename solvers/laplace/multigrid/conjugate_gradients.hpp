@@ -12,7 +12,7 @@ namespace halotile::laplace {
 /// Flexible conjugate gradients, preconditioned by multigrid. Every call is collective.
 ///
 /// Only u need be double: the direction, the residual and the preconditioner can be floats, which halves their memory
-/// traffic, as long as the caller sets the residual anew from u each time the steps have shrunk a few thousand times.
+/// traffic, as long as the caller sets the residual anew from u each time the steps have shrunk 10,000 times.
 class ConjugateGradients {
  public:
   enum class Precision : std::uint8_t { kSingle, kDouble };

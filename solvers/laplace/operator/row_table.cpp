@@ -29,35 +29,44 @@ struct HashOfList {
 }  // namespace
 
 RowPool::RowPool(Index width, Index margin, Index entry_bytes)
-    : entry_bytes_(entry_bytes), margin_bytes_(margin * entry_bytes), row_bytes_((width + 2 * margin) * entry_bytes) {
-  const std::byte* row = new_row();
-  rows_by_hash_.emplace(hash_of({row, static_cast<std::size_t>(row_bytes_)}), row);
-  zeros_ = row + margin_bytes_;
+    : entry_bytes_(entry_bytes),
+      margin_bytes_(margin * entry_bytes),
+      row_bytes_((width + 2 * margin) * entry_bytes),
+      lead_bytes_(round_up(margin_bytes_, kCacheLineBytes) + kCacheLineBytes),
+      slot_bytes_(lead_bytes_ + round_up(row_bytes_ - margin_bytes_, kCacheLineBytes)) {
+  const std::vector<std::byte> zeros(row_bytes_ + 1);
+  zeros_ = intern(zeros.data());
 }
 
-std::byte* RowPool::new_row() {
-  const Index lead = round_up(margin_bytes_, kCacheLineBytes) + kCacheLineBytes;
-  const Index slot = lead + round_up(row_bytes_ - margin_bytes_, kCacheLineBytes);
-  if (std::ssize(unused_) < slot) {
-    constexpr Index kLargestBlockBytes = Index{4} << 20;
-    const Index rows = std::min(std::ssize(rows_by_hash_) / 2, kLargestBlockBytes / slot) + 1;
-    unused_ = blocks_.emplace_back(rows * slot + kCacheLineBytes).span().first(rows * slot);
+const std::byte* RowPool::find(std::uint64_t hash, const void* values) const {
+  for (auto [entry, end] = rows_by_hash_.equal_range(hash); entry != end; ++entry) {
+    if (std::memcmp(entry->second, values, row_bytes_) == 0) return entry->second;
   }
-  std::byte* row = unused_.data() + lead - margin_bytes_;
-  unused_ = unused_.subspan(slot);
-  return row;
+  return nullptr;
+}
+
+std::byte* RowPool::next_row(Shelf& shelf) const {
+  if (shelf.unused.empty()) {
+    constexpr Index kLargestBlockBytes = (Index{4} << 20) - (Index{64} << 10);  // two huge pages, with their stagger
+    const Index bytes = std::max<Index>(std::min(shelf.rows / 2, kLargestBlockBytes / slot_bytes_), 1) * slot_bytes_;
+    shelf.unused = shelf.blocks.emplace_back(bytes + kCacheLineBytes).span().first(bytes);
+  }
+  return shelf.unused.data() + lead_bytes_ - margin_bytes_;
 }
 
 const void* RowPool::intern(const void* values) {
-  if (row_bytes_ == 0) return zeros_;
   const std::uint64_t hash = hash_of({static_cast<const std::byte*>(values), static_cast<std::size_t>(row_bytes_)});
-  const std::lock_guard lock(mutex_);
-  for (auto [entry, end] = rows_by_hash_.equal_range(hash); entry != end; ++entry) {
-    if (std::memcmp(entry->second, values, row_bytes_) == 0) return entry->second + margin_bytes_;
-  }
-  std::byte* row = new_row();
+  std::unique_lock lock(mutex_);
+  if (const std::byte* known = find(hash, values)) return known + margin_bytes_;
+  Shelf& shelf = shelves_[std::this_thread::get_id()];
+  lock.unlock();  // the copy touches fresh pages, which takes longest
+  std::byte* row = next_row(shelf);
   std::memcpy(row, values, row_bytes_);
+  lock.lock();
+  if (const std::byte* known = find(hash, values)) return known + margin_bytes_;
   rows_by_hash_.emplace(hash, row);
+  shelf.unused = shelf.unused.subspan(slot_bytes_);
+  ++shelf.rows;
   return row + margin_bytes_;
 }
 
@@ -69,7 +78,7 @@ UntypedRowTable::UntypedRowTable(const Box& owned, const Point& halo, std::share
 
 RowGroups::RowGroups(const Box& box, const Sources& sources) : box_(box) {
   if (box.empty()) return;
-  group_of_row_.reserve(box[1].size() * box[2].size());
+  entries_.reserve(box[1].size() * box[2].size());
   std::unordered_map<std::vector<const void*>, std::int32_t, HashOfList> known;
   std::vector<const void*> list;
   auto last = known.end();
@@ -81,8 +90,31 @@ RowGroups::RowGroups(const Box& box, const Sources& sources) : box_(box) {
         last = known.try_emplace(list, static_cast<std::int32_t>(size())).first;
         if (last->second == size()) first_.push_back({box[0].begin, y, z});
       }
-      group_of_row_.push_back(last->second);
+      entries_.push_back({last->second, 1});
     }
+  }
+  count_like_rows();
+}
+
+RowGroups RowGroups::merged(std::span<const Index> leaders) const {
+  RowGroups fewer;
+  fewer.box_ = box_;
+  std::vector<std::int32_t> numbers(size());
+  for (Index group = 0; group < size(); ++group) {
+    numbers[group] = leaders[group] == group ? static_cast<std::int32_t>(fewer.size()) : numbers[leaders[group]];
+    if (leaders[group] == group) fewer.first_.push_back(first_[group]);
+  }
+  fewer.entries_ = entries_;
+  for (Entry& entry : fewer.entries_) entry.group = numbers[entry.group];
+  fewer.count_like_rows();
+  return fewer;
+}
+
+// Counts may run on into the next plane.
+void RowGroups::count_like_rows() {
+  for (Index row = std::ssize(entries_) - 2; row >= 0; --row) {
+    const Entry& next = entries_[row + 1];
+    if (next.group == entries_[row].group) entries_[row].like_rows = std::min(next.like_rows, 1 << 30) + 1;
   }
 }
 

@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <thread>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -32,15 +34,24 @@ class RowPool {
   const void* intern(const void* values);
 
  private:
-  std::byte* new_row();
+  // Each thread fills blocks of its own, so that the rows that it stores in turn can be read as one stream.
+  struct Shelf {
+    std::vector<Buffer<std::byte>> blocks;
+    std::span<std::byte> unused;
+    Index rows = 0;
+  };
+
+  [[nodiscard]] const std::byte* find(std::uint64_t hash, const void* values) const;
+  [[nodiscard]] std::byte* next_row(Shelf& shelf) const;
 
   Index entry_bytes_;
   Index margin_bytes_;
   Index row_bytes_;
+  Index lead_bytes_;  // from the start of a row's slot to its first entry after the margin
+  Index slot_bytes_;
   std::mutex mutex_;
   std::unordered_multimap<std::uint64_t, const std::byte*> rows_by_hash_;
-  std::vector<Buffer<std::byte>> blocks_;
-  std::span<std::byte> unused_;
+  std::map<std::thread::id, Shelf> shelves_;
   const void* zeros_ = nullptr;
 };
 
@@ -101,17 +112,29 @@ class RowGroups {
   RowGroups(const Box& box, const Sources& sources);
 
   [[nodiscard]] Index size() const { return std::ssize(first_); }
-  [[nodiscard]] Index of(Index y, Index z) const {
-    return group_of_row_[(z - box_[2].begin) * (box_[1].end - box_[1].begin) + (y - box_[1].begin)];
-  }
+  [[nodiscard]] Index of(Index y, Index z) const { return entry(y, z).group; }
+  /// The first row after y that lies in another group, or some row before that one.
+  [[nodiscard]] Index end_of_like(Index y, Index z) const { return y + entry(y, z).like_rows; }
   /// The first node of the group's first row.
   [[nodiscard]] const Point& first(Index group) const { return first_[group]; }
+  /// The same rows in fewer groups: each joins `leaders[group]`, which is itself or an earlier leader.
+  [[nodiscard]] RowGroups merged(std::span<const Index> leaders) const;
   /// Gives each row of the box the stored row of its group.
   void assign(UntypedRowTable& table, const std::function<const void*(Index group)>& stored) const;
 
  private:
+  struct Entry {
+    std::int32_t group;
+    std::int32_t like_rows;  // from this one on
+  };
+
+  void count_like_rows();
+  [[nodiscard]] const Entry& entry(Index y, Index z) const {
+    return entries_[(z - box_[2].begin) * (box_[1].end - box_[1].begin) + (y - box_[1].begin)];
+  }
+
   Box box_;
-  CountedVector<std::int32_t> group_of_row_;
+  CountedVector<Entry> entries_;
   std::vector<Point> first_;
 };
 

@@ -55,6 +55,19 @@ Run stretch_from(const StencilRow<T>& row, int dimensions, Index begin, Index en
 }
 
 template <class T>
+bool has_only_links(const StencilRow<T>& row, Range xs) {
+  // Within these, it makes no difference that the kernels flush denormals.
+  constexpr T kLeast = 1e-20;
+  constexpr T kMost = 1e20;
+  Index count = 0;
+  for (Index x = xs.begin; x < xs.end; ++x) {
+    const T inverse = row.inverse_diagonal[x];
+    count += int{row.ground[x] == 0} & int{inverse > kLeast} & int{inverse < kMost};
+  }
+  return count == xs.size();
+}
+
+template <class T>
 std::vector<Run> find_runs(const StencilRow<T>& row, int dimensions, Range xs) {
   std::vector<Run> runs;
   for (Index x = xs.begin; x < xs.end;) {
@@ -70,6 +83,7 @@ std::vector<Run> find_runs(const StencilRow<T>& row, int dimensions, Range xs) {
       runs.push_back(run);
     }
   }
+  for (Run& run : runs) run.only_links = run.form == Form::kGeneral && has_only_links(row, run.x);
   return runs;
 }
 
@@ -92,6 +106,23 @@ std::vector<Run> in_whole_chunks(std::span<const Run> runs, Index width) {
     append({round_down(xs.end, kChunk), round_up(xs.end, kChunk)}, Form::kGeneral);
   }
   return chunks;
+}
+
+// Joins each group whose runs are all general to the last such one, if they have the same runs.
+template <class T>
+std::optional<RowGroups> patterns_of(const RowGroups& groups, std::span<const StencilRow<T>> rows) {
+  std::vector<Index> leaders(rows.size());
+  std::optional<Index> last;
+  bool any_joined = false;
+  for (Index group = 0; group < std::ssize(rows); ++group) {
+    leaders[group] = group;
+    const std::vector<Run>& runs = rows[group].runs;
+    if (runs.empty() || std::ranges::any_of(runs, [](const Run& run) { return run.form != Form::kGeneral; })) continue;
+    if (!last || rows[*last].runs != runs) last = group;
+    leaders[group] = *last;
+    any_joined = any_joined || *last != group;
+  }
+  return any_joined ? std::optional(groups.merged(leaders)) : std::nullopt;
 }
 
 }  // namespace
@@ -139,6 +170,7 @@ Stencil<T>::Stencil(const Context& context, const Network<T>& network, Index dep
     }
   };
   context.parallel_for(groups_.size(), prepare, rows_worth_a_thread(width));
+  patterns_ = patterns_of<T>(groups_, rows_);
 }
 
 template class Stencil<float>;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "halotile/context.hpp"
@@ -21,6 +22,9 @@ enum class Form : std::uint8_t {
 struct Run {
   Range x;
   Form form = Form::kGeneral;
+  bool only_links = false;  ///< of a general run: every node is unknown, and its links make up its diagonal
+
+  friend bool operator==(const Run&, const Run&) = default;
 };
 
 /// The coefficients of one row of nodes. Each pointer is at the first owned node, as in a RowTable.
@@ -53,6 +57,8 @@ class Stencil {
   [[nodiscard]] const StencilRow<T>& row(Index y, Index z) const { return rows_[groups_.of(y, z)]; }
   /// Which rows have the same StencilRow.
   [[nodiscard]] const RowGroups& groups() const { return groups_; }
+  /// Which rows a kernel can take together: they have the same StencilRow, or the same runs, all of them general.
+  [[nodiscard]] const RowGroups& patterns() const { return patterns_ ? *patterns_ : groups_; }
 
  private:
   NodeGrid grid_;
@@ -63,6 +69,7 @@ class Stencil {
   RowTable<std::uint8_t> unknown_;
   std::shared_ptr<RowPool> inverse_diagonals_;
   RowGroups groups_;
+  std::optional<RowGroups> patterns_;  // unless they are the groups
   std::vector<StencilRow<T>> rows_;
 };
 

@@ -46,8 +46,8 @@ Change gauge_box(D d, const Sweep<T>& sweep, const Box& box) {
 }
 
 Change measure_doubles(const Sweep<double>& sweep, const Box& box) {
-  return fills_a_vector<double>(box) ? gauge_box(hn::ScalableTag<double>(), sweep, box)
-                                     : gauge_box(hn::CappedTag<double, 1>(), sweep, box);
+  return fills_a_vector<double>(box[0]) ? gauge_box(hn::ScalableTag<double>(), sweep, box)
+                                        : gauge_box(hn::CappedTag<double, 1>(), sweep, box);
 }
 
 }  // namespace

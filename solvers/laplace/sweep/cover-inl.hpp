@@ -17,8 +17,8 @@ namespace halotile::laplace::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <class T>
-bool fills_a_vector(const Box& box) {
-  return box[0].size() >= static_cast<Index>(hn::Lanes(hn::ScalableTag<T>()));
+bool fills_a_vector(Range xs) {
+  return xs.size() >= static_cast<Index>(hn::Lanes(hn::ScalableTag<T>()));
 }
 
 // Calls `visit.at(x)` for vectors that cover at least a vector's worth of nodes. All but the first and the last are

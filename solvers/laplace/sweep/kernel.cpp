@@ -12,6 +12,7 @@
 #include <hwy/highway.h>
 
 #include "solvers/laplace/sweep/cover-inl.hpp"
+#include "solvers/laplace/sweep/flanks-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace halotile::laplace::HWY_NAMESPACE {
@@ -21,8 +22,9 @@ namespace {
 struct Variant {
   int dimensions;
   Form form;
-  bool bare = false;  // no right-hand side, and a weight of 1
-  int lines = 1;      // rows done together, in line along the slowest axis, so that they share loads
+  bool bare = false;        // no right-hand side, and a weight of 1
+  int lines = 1;            // rows done together, in line along the slowest axis, so that they share loads
+  bool only_links = false;  // as in a Run
 };
 
 // The one formula. What a variant leaves out is a product with 1 or a sum with 0, so all give the same bits.
@@ -31,20 +33,19 @@ class Relaxation {
   using T = hn::TFromD<D>;
   using V = hn::Vec<D>;
   static constexpr int kSlowest = kVariant.dimensions - 1;
+  static constexpr int kLines = kVariant.lines;
+  static constexpr bool kGeneral = kVariant.form == Form::kGeneral;
 
  public:
   HWY_INLINE Relaxation(const Sweep<T>& sweep, const StencilRow<T>& row, Index first)
       : strides_{1, sweep.strides[1], sweep.strides[2]},
-        lower_(row.lower),
-        upper_(row.upper),
-        inverse_diagonal_(row.inverse_diagonal),
         weight_(hn::Set(D(), sweep.weight)),
         keep_(hn::Set(D(), 1 - sweep.weight)),
         scale_(hn::Set(D(), sweep.weight * row.inverse_diagonal[first])) {
     if constexpr (kVariant.form == Form::kUniform) {
       for (int a = 0; a <= kSlowest; ++a) {
-        lower_link_[a] = hn::Set(D(), row.lower[a][first]);
-        upper_link_[a] = a == 0 ? lower_link_[a] : hn::Set(D(), row.upper[a][first]);
+        uniform_[a].lower = hn::Set(D(), row.lower[a][first]);
+        uniform_[a].upper = a == 0 ? uniform_[a].lower : hn::Set(D(), row.upper[a][first]);
       }
     }
   }
@@ -53,160 +54,210 @@ class Relaxation {
     const Index offset = sweep.offset(y, z);
     from_ = sweep.from + offset;
     to_ = sweep.to + offset;
-    if constexpr (!kVariant.bare) {
-      for (int l = 0; l < kVariant.lines; ++l)
-        rhs_[l] = kSlowest == 1 ? sweep.rhs->row(y + l, z) : sweep.rhs->row(y, z + l);
-    }
-  }
-
-  HWY_INLINE void at(Index x) const {
-    V values[kVariant.lines];
     HWY_UNROLL(4)
-    for (int l = 0; l < kVariant.lines; ++l) values[l] = relaxed(l, x, load(node(l, x) - 1), load(node(l, x) + 1));
-    store(values, x);
-  }
-
-#if HWY_CAP_GE256
-  // An unaligned load costs two aligned ones, so the west neighbours are shuffled out of the east ones.
-  HWY_INLINE void along_row(Index x, Index end) const
-    requires(sizeof(V) == 32 && kVariant.form != Form::kGeneral)
-  {
-    V east[kVariant.lines];
-    HWY_UNROLL(4)
-    for (int l = 0; l < kVariant.lines; ++l) {
-      // Only its last two lanes count, and what lies further west may be another thread's to write.
-      const V west = load(node(l, x) - 1);
-      east[l] = hn::ConcatLowerLower(D(), west, west);
-      if constexpr (sizeof(T) == 4) east[l] = hn::Shuffle1032(east[l]);
-    }
-    for (; x < end; x += hn::Lanes(D())) {
-      V values[kVariant.lines];
-      HWY_UNROLL(4)
-      for (int l = 0; l < kVariant.lines; ++l) {
-        const V earlier = east[l];
-        east[l] = load(node(l, x) + 1);
-        V west = hn::ConcatLowerUpper(D(), east[l], earlier);
-        if constexpr (sizeof(T) == 4) west = hn::CombineShiftRightBytes<8>(D(), east[l], west);
-        values[l] = relaxed(l, x, west, east[l]);
+    for (int l = 0; l < kLines; ++l, ++(kSlowest == 1 ? y : z)) {
+      Line& line = lines_[l];
+      if constexpr (!kVariant.bare) line.rhs = sweep.rhs->row(y, z);
+      if constexpr (kGeneral) {
+        const StencilRow<T>& row = sweep.stencil->row(y, z);
+        line.inverse_diagonal = row.inverse_diagonal;
+        HWY_UNROLL(3)
+        for (int a = 0; a <= kSlowest; ++a) {
+          line.lower[a] = a == kSlowest && l > 0 ? lines_[l - 1].upper[a] : row.lower[a];
+          line.upper[a] = row.upper[a];
+        }
       }
-      store(values, x);
     }
   }
-#endif
+
+  HWY_INLINE void relax(Range xs) {
+    if constexpr (kWholeLines<D>) {
+      const auto lanes = static_cast<Index>(hn::Lanes(D()));
+      Index x = xs.begin & -lanes;
+      start_readers(x);
+      auto inside = hn::Not(hn::FirstN(D(), xs.begin - x));
+      const auto store = [&](V value, T* to) HWY_ATTR { hn::BlendedStore(value, inside, D(), to); };
+      for (; x + lanes < xs.end; x += lanes, inside = hn::FirstN(D(), lanes)) relax_next(x, store);
+      inside = hn::And(inside, hn::FirstN(D(), xs.end - x));
+      relax_next(x, store);
+    } else {
+      cover(D(), xs, *this);
+    }
+  }
+
+  // For `cover`.
+  HWY_INLINE void at(Index x) {
+    Values values;
+    HWY_UNROLL(4)
+    for (int l = 0; l < kLines; ++l) values[l] = load_flanked(D(), node(l, x));
+    relax_vectors(values, x, StoreWhole());
+  }
+  HWY_INLINE void along_row(Index x, Index end) {
+    start_readers(x);
+    for (; x < end; x += hn::Lanes(D())) relax_next(x, StoreWhole());
+  }
 
  private:
+  using Values = std::array<Flanked<D>, kLines>;
+
+  struct Links {
+    V lower;
+    V upper;
+  };
+
+  struct Line {
+    RowReader<D> values;
+    RowReader<D> x_links;
+    const T* rhs;
+    const T* inverse_diagonal;
+    std::array<const T*, kAxes> lower;
+    std::array<const T*, kAxes> upper;
+  };
+
+  struct StoreWhole {
+    HWY_INLINE void operator()(V value, T* to) const { hn::StoreU(value, D(), to); }
+  };
+
   static HWY_INLINE V load(const T* first) { return hn::LoadU(D(), first); }
 
-  HWY_INLINE const T* node(int line, Index x) const { return from_ + line * strides_[kSlowest] + x; }
+  HWY_INLINE const T* node(int l, Index x) const { return from_ + l * strides_[kSlowest] + x; }
 
-  HWY_INLINE void store(const V* values, Index x) const {
+  HWY_INLINE void start_readers(Index x) {
     HWY_UNROLL(4)
-    for (int l = 0; l < kVariant.lines; ++l) hn::StoreU(values[l], D(), to_ + l * strides_[kSlowest] + x);
-  }
-
-  template <int kAxis>
-  HWY_INLINE V along(V previous, V next, Index x) const {
-    if constexpr (kVariant.form == Form::kUnit) {
-      return hn::Add(previous, next);
-    } else if constexpr (kVariant.form == Form::kUniform) {
-      return hn::MulAdd(lower_link_[kAxis], previous, hn::Mul(upper_link_[kAxis], next));
-    } else {
-      const T* lower = kAxis == 0 ? upper_[0] - 1 : lower_[kAxis];
-      return hn::MulAdd(load(lower + x), previous, hn::Mul(load(upper_[kAxis] + x), next));
+    for (int l = 0; l < kLines; ++l) {
+      lines_[l].values.start(node(l, x));
+      if constexpr (kGeneral && kWholeLines<D>) lines_[l].x_links.start(lines_[l].upper[0] + x);
     }
   }
 
-  HWY_INLINE V relaxed(int line, Index x, V west, V east) const {
-    const T* here = node(line, x);
-    V sum = hn::Add(along<0>(west, east, x), along<1>(load(here - strides_[1]), load(here + strides_[1]), x));
-    if constexpr (kSlowest == 2) sum = hn::Add(sum, along<2>(load(here - strides_[2]), load(here + strides_[2]), x));
-    if constexpr (!kVariant.bare) sum = hn::Add(sum, load(rhs_[line] + x));
-    const V old = load(here);
+  template <class Store>
+  HWY_INLINE void relax_next(Index x, const Store& store) {
+    Values values;
+    HWY_UNROLL(4)
+    for (int l = 0; l < kLines; ++l) values[l] = lines_[l].values.next(node(l, x));
+    relax_vectors(values, x, store);
+  }
+
+  template <class Store>
+  HWY_INLINE void relax_vectors(const Values& values, Index x, const Store& store) {
+    V fresh[kLines];
+    HWY_UNROLL(4)
+    for (int l = 0; l < kLines; ++l) fresh[l] = relaxed(values, l, x);
+    HWY_UNROLL(4)
+    for (int l = 0; l < kLines; ++l) store(fresh[l], to_ + l * strides_[kSlowest] + x);
+  }
+
+  HWY_INLINE Links links_along(int axis, Line& line, Index x) const {
+    if constexpr (!kGeneral) return uniform_[axis];
+    if (axis > 0) return {load(line.lower[axis] + x), load(line.upper[axis] + x)};
+    const Flanked<D> links =
+        kWholeLines<D> ? line.x_links.next(line.upper[0] + x) : load_flanked(D(), line.upper[0] + x);
+    return {links.west, links.centre};
+  }
+
+  HWY_INLINE V relaxed(const Values& values, int l, Index x) {
+    const T* here = node(l, x);
+    const V old = values[l].centre;
+    V sum = hn::Zero(D());
+    V diagonal = sum;
+    HWY_UNROLL(3)
+    for (int a = 0; a <= kSlowest; ++a) {
+      const bool shared = a == kSlowest;
+      const V previous = a == 0 ? values[l].west : shared && l > 0 ? values[l - 1].centre : load(here - strides_[a]);
+      const V next = a == 0                     ? values[l].east
+                     : shared && l + 1 < kLines ? values[l + 1].centre
+                                                : load(here + strides_[a]);
+      const auto [lower, upper] = links_along(a, lines_[l], x);
+      const V pair =
+          kVariant.form == Form::kUnit ? hn::Add(previous, next) : hn::MulAdd(lower, previous, hn::Mul(upper, next));
+      sum = a == 0 ? pair : hn::Add(sum, pair);
+      diagonal = a == 0 ? hn::Add(lower, upper) : hn::Add(diagonal, hn::Add(lower, upper));
+    }
+    if constexpr (!kVariant.bare) sum = hn::Add(sum, load(lines_[l].rhs + x));
     const V kept = kVariant.bare ? hn::Zero(D()) : hn::Mul(keep_, old);
-    if constexpr (kVariant.form != Form::kGeneral) return hn::MulAdd(sum, scale_, kept);
-    const V inverse = load(inverse_diagonal_ + x);
+    if constexpr (!kGeneral) return hn::MulAdd(sum, scale_, kept);
+    // A division, in the order of the Stencil's, costs less than one more stream from memory.
+    const V inverse = kVariant.only_links ? hn::Div(hn::Set(D(), 1), diagonal) : load(lines_[l].inverse_diagonal + x);
     const V fresh = hn::MulAdd(sum, kVariant.bare ? inverse : hn::Mul(weight_, inverse), kept);
-    return hn::IfThenElse(hn::Eq(inverse, hn::Zero(D())), old, fresh);
+    return kVariant.only_links ? fresh : hn::IfThenElse(hn::Eq(inverse, hn::Zero(D())), old, fresh);
   }
 
   Point strides_;
-  std::array<const T*, kAxes> lower_;
-  std::array<const T*, kAxes> upper_;
-  const T* inverse_diagonal_;
   const T* from_ = nullptr;
   T* to_ = nullptr;
-  std::array<const T*, kVariant.lines> rhs_{};
+  std::array<Line, kLines> lines_{};
   V weight_;
   V keep_;
   V scale_;
-  V lower_link_[kAxes]{};
-  V upper_link_[kAxes]{};
+  std::array<Links, kAxes> uniform_{};
 };
 
-// A patch is a box of rows that have one StencilRow, within one of its runs. Its x counts from the first owned node.
+// A patch is a box of rows that have one pattern, within one of its runs. Its x counts from the first owned node.
+// As a Box it would pass through memory, and each call would wait for the stores of the one before.
 template <class D, Variant kVariant, class T>
-HWY_NOINLINE void relax_patch(const Sweep<T> sweep, const StencilRow<T>& row, const Box patch) {
-  Relaxation<D, kVariant> relaxation(sweep, row, patch[0].begin);
-  for (Index z = patch[2].begin; z < patch[2].end; z += kVariant.dimensions == 3 ? kVariant.lines : 1) {
-    for (Index y = patch[1].begin; y < patch[1].end; y += kVariant.dimensions == 2 ? kVariant.lines : 1) {
+HWY_NOINLINE void relax_patch(Range xs, Range ys, Index first_z, const Sweep<T>& shared, Index end_z) {
+  const Sweep<T> sweep = shared;
+  Relaxation<D, kVariant> relaxation(sweep, sweep.stencil->row(ys.begin, first_z), xs.begin);
+  for (Index z = first_z; z < end_z; z += kVariant.dimensions == 3 ? kVariant.lines : 1) {
+    for (Index y = ys.begin; y < ys.end; y += kVariant.dimensions == 2 ? kVariant.lines : 1) {
       relaxation.move_to(sweep, y, z);
-      cover(D(), patch[0], relaxation);
+      relaxation.relax(xs);
     }
   }
 }
 
-// Does as many lines as it can in groups, and the rest in smaller ones.
+// Does as many lines as it can in groups, and the rest singly.
 template <Variant kVariant, class T>
-HWY_INLINE void relax_lines(const Sweep<T>& sweep, const StencilRow<T>& row, Box patch) {
-  Range& lines = patch[kVariant.dimensions - 1];
-  const Range rest{lines.end - lines.size() % kVariant.lines, lines.end};
+HWY_INLINE void relax_lines(const Sweep<T>& sweep, Range xs, Range ys, Range zs) {
+  Range& lines = kVariant.dimensions == 2 ? ys : zs;
+  const Range rest{lines.end - (lines.end - lines.begin) % kVariant.lines, lines.end};
   lines.end = rest.begin;
-  if (!lines.empty()) relax_patch<hn::ScalableTag<T>, kVariant>(sweep, row, patch);
+  if (!lines.empty()) relax_patch<hn::ScalableTag<T>, kVariant>(xs, ys, zs.begin, sweep, zs.end);
   if constexpr (kVariant.lines > 1) {
     lines = rest;
-    if (!lines.empty()) relax_lines<Variant{kVariant.dimensions, kVariant.form, kVariant.bare, 1}>(sweep, row, patch);
+    constexpr Variant kSingly{kVariant.dimensions, kVariant.form, kVariant.bare && kVariant.form == Form::kUnit};
+    if (!lines.empty()) relax_lines<kSingly>(sweep, xs, ys, zs);
   }
 }
 
 template <int kDimensions, class T>
-HWY_INLINE void relax_runs(const Sweep<T>& sweep, const Box& rows, bool bare) {
+HWY_INLINE void relax_runs(const Sweep<T>& sweep, Range within, Range ys, Range zs) {
   constexpr int kLines = kDimensions == 2 ? kTileRows : 2;
-  const StencilRow<T>& row = sweep.stencil->row(rows[1].begin, rows[2].begin);
-  for (const Run& run : row.runs) {
-    if (run.x.begin >= rows[0].end) break;
-    const Box patch = Box::of(intersect(run.x, rows[0]), rows[1], rows[2]);
-    if (patch[0].empty()) continue;
-    if (!fills_a_vector<T>(patch)) {
-      relax_patch<hn::CappedTag<T, 1>, Variant{kDimensions, Form::kGeneral}>(sweep, row, patch);
-    } else if (run.form == Form::kGeneral && bare) {
-      relax_lines<Variant{kDimensions, Form::kGeneral, std::is_same_v<T, double>}>(sweep, row, patch);
+  constexpr bool kMayBeBare = std::is_same_v<T, double>;
+  const bool bare = kMayBeBare && sweep.weight == 1 && sweep.rhs->known_zero(ys, zs);
+  for (const Run& run : sweep.stencil->row(ys.begin, zs.begin).runs) {
+    if (run.x.begin >= within.end) break;
+    const Range xs = intersect(run.x, within);
+    if (xs.empty()) continue;
+    if (!kWholeLines<hn::ScalableTag<T>> && !fills_a_vector<T>(xs)) {
+      relax_patch<hn::CappedTag<T, 1>, Variant{kDimensions, Form::kGeneral}>(xs, ys, zs.begin, sweep, zs.end);
+    } else if (run.only_links && bare) {
+      relax_lines<Variant{kDimensions, Form::kGeneral, kMayBeBare, 2, true}>(sweep, xs, ys, zs);
+    } else if (run.only_links) {
+      relax_lines<Variant{kDimensions, Form::kGeneral, false, 2, true}>(sweep, xs, ys, zs);
     } else if (run.form == Form::kGeneral) {
-      relax_lines<Variant{kDimensions, Form::kGeneral}>(sweep, row, patch);
+      relax_lines<Variant{kDimensions, Form::kGeneral}>(sweep, xs, ys, zs);
     } else if (run.form == Form::kUniform) {
-      relax_lines<Variant{kDimensions, Form::kUniform, false, 2}>(sweep, row, patch);
+      relax_lines<Variant{kDimensions, Form::kUniform, false, 2}>(sweep, xs, ys, zs);
     } else if (bare) {
-      relax_lines<Variant{kDimensions, Form::kUnit, std::is_same_v<T, double>, kLines}>(sweep, row, patch);
+      relax_lines<Variant{kDimensions, Form::kUnit, kMayBeBare, kLines}>(sweep, xs, ys, zs);
     } else {
-      relax_lines<Variant{kDimensions, Form::kUnit, false, kLines}>(sweep, row, patch);
+      relax_lines<Variant{kDimensions, Form::kUnit, false, kLines}>(sweep, xs, ys, zs);
     }
   }
 }
 
-// Finds the rows that have one StencilRow, in two planes at a time.
+// Finds the rows that have one pattern, in two planes at a time.
 template <int kDimensions, class T>
 void relax_box(const Sweep<T>& sweep, const Box& box) {
-  const RowGroups& groups = sweep.stencil->groups();
+  const RowGroups& patterns = sweep.stencil->patterns();
   for (Index z = box[2].begin; z < box[2].end; z += 2) {
     const Index top = std::min(z + 1, box[2].end - 1);
     for (Index y = box[1].begin; y < box[1].end;) {
-      const Index lower = groups.of(y, z);
-      const Index upper = groups.of(y, top);
-      Range ys{y, y + 1};
-      while (ys.end < box[1].end && groups.of(ys.end, z) == lower && groups.of(ys.end, top) == upper) ++ys.end;
-      const Index planes = lower == upper ? top - z + 1 : 1;
+      const Range ys{y, std::min({box[1].end, patterns.end_of_like(y, z), patterns.end_of_like(y, top)})};
+      const Index planes = patterns.of(y, z) == patterns.of(y, top) ? top - z + 1 : 1;
       for (Index first = z; first <= top; first += planes) {
-        const Box rows = Box::of(box[0], ys, {first, first + planes});
-        relax_runs<kDimensions>(sweep, rows, sweep.weight == 1 && sweep.rhs->known_zero(rows));
+        relax_runs<kDimensions>(sweep, box[0], ys, {first, first + planes});
       }
       y = ys.end;
     }
@@ -243,7 +294,8 @@ void start_box(D d, const Sweep<T>& sweep, const Box& box) {
 template <class T>
 void sweep_any(const Sweep<T>& sweep, const Box& box) {
   if (sweep.from == nullptr) {
-    fills_a_vector<T>(box) ? start_box(hn::ScalableTag<T>(), sweep, box) : start_box(hn::CappedTag<T, 1>(), sweep, box);
+    fills_a_vector<T>(box[0]) ? start_box(hn::ScalableTag<T>(), sweep, box)
+                              : start_box(hn::CappedTag<T, 1>(), sweep, box);
   } else {
     sweep.stencil->grid().dimensions == 2 ? relax_box<2>(sweep, box) : relax_box<3>(sweep, box);
   }

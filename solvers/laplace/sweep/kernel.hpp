@@ -15,7 +15,7 @@ class RightHandSide {
  public:
   // NOLINTBEGIN(google-explicit-constructor): it stands for either kind of argument
   RightHandSide(const RowTable<T>& table) : table_(&table) {
-    all_zero_ = table.box().empty() || known_zero(table.box());
+    all_zero_ = table.box().empty() || known_zero(table.box()[1], table.box()[2]);
   }
   RightHandSide(const Array<T>& array) : array_(array.owned()) {}
   // NOLINTEND(google-explicit-constructor)
@@ -24,11 +24,11 @@ class RightHandSide {
   [[nodiscard]] const T* row(Index y, Index z) const {
     return table_ != nullptr ? table_->row(y, z) : array_.at(array_.box[0].begin, y, z);
   }
-  /// Whether the box's rows are zero, as far as that shows without reading them.
-  [[nodiscard]] bool known_zero(const Box& rows) const {
+  /// Whether the rows are zero, as far as that shows without reading them.
+  [[nodiscard]] bool known_zero(Range ys, Range zs) const {
     if (all_zero_ || table_ == nullptr) return all_zero_;
-    for (Index z = rows[2].begin; z < rows[2].end; ++z) {
-      for (Index y = rows[1].begin; y < rows[1].end; ++y) {
+    for (Index z = zs.begin; z < zs.end; ++z) {
+      for (Index y = ys.begin; y < ys.end; ++y) {
         if (!table_->is_zero(y, z)) return false;
       }
     }

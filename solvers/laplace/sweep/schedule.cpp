@@ -16,18 +16,14 @@ constexpr Index kUpdatesWorthAThread = 40000;
 class BlockRun {
  public:
   BlockRun(const Context& context, const StageBlock& block, const TileWork& work)
-      : context_(context),
-        block_(block),
-        work_(work),
-
-        travelling_(block.exchange != nullptr) {}
+      : context_(context), block_(block), work_(work), travelling_(block.exchange != nullptr) {}
 
   void run() {
     const Index worth = block_.owned.volume() * std::ssize(block_.stages) / kUpdatesWorthAThread;
     const auto threads = static_cast<int>(std::clamp<Index>(worth, 1, context_.threads()));
     const bool overlap = travelling_ && worth > 0 && context_.ranks() > 1;
     const Zoning zoning =
-        plan_zones(block_.owned, block_.stages.back(), threads, overlap ? block_.travelling : AxisFlags{});
+        plan_zones(block_.owned, block_.stages.back(), threads, overlap ? block_.travelling : Arrivals{});
     const std::span<const Zone> zones = zoning.zones;
     const std::size_t early = overlap && zoning.cores_skip_halo ? zoning.cores : 0;
 
@@ -44,7 +40,7 @@ class BlockRun {
       return;
     }
     // The first thread makes the tasks, so that each thread tends to get the zones that it had in the last block.
-// The whole team, even if some find no task: OpenMP runtimes are slow to change a team's size.
+    // The whole team runs, even if some find no task: OpenMP runtimes are slow to change a team's size.
 #pragma omp parallel num_threads(context_.threads())
 #pragma omp master
     for (std::size_t z = first; z < end; ++z) {
@@ -84,7 +80,6 @@ class BlockRun {
   const Context& context_;
   const StageBlock& block_;
   const TileWork& work_;
-
   bool travelling_;  // whether the halo is still on its way
 };
 

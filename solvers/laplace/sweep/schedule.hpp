@@ -21,7 +21,7 @@ struct StageBlock {
   std::span<const StageShape> stages;
   Index node_bytes = 0;          ///< that the stages touch
   Exchange* exchange = nullptr;  ///< started, if the stages need the halo
-  AxisFlags travelling{};        ///< the axes whose halo it fills
+  Arrivals travelling{};         ///< the halo that it fills
 };
 
 /// Does each stage, in order, on its box of one tile; some may be empty. It must not throw.

@@ -43,10 +43,13 @@ std::span<const Stage> front_within(std::span<const Stage> stages, Index depth) 
   return stages.first(count);
 }
 
-AxisFlags axes_with_neighbours(const NodeGrid& grid) {
-  AxisFlags axes{};
-  for (int a = 0; a < grid.dimensions; ++a) axes[a] = grid.has_neighbours(a);
-  return axes;
+Arrivals sides_with_neighbours(const NodeGrid& grid, const Box& owned) {
+  Arrivals sides{};
+  for (int a = 0; a < grid.dimensions; ++a) {
+    sides[a] = {grid.periodic[a] || owned[a].begin > 0,
+                grid.periodic[a] || owned[a].end < grid.layout.axis(a).extent()};
+  }
+  return sides;
 }
 
 // The owned nodes, and those of the grid up to `margin` beyond them.
@@ -98,6 +101,16 @@ Index bytes_a_node(const Stencil<T>& stencil) {
   return 2 * Index{sizeof(T)} + coefficients * stencil.groups().size() / std::max<Index>(rows, 1);
 }
 
+template <class T>
+Index longest_lag(const Context& context, const Stencil<T>& stencil, Index halo_depth) {
+  const NodeGrid& grid = stencil.grid();
+  if (grid.has_neighbours(0) || grid.has_neighbours(1) || grid.has_neighbours(2)) return std::min(halo_depth, kMostLag);
+  // With coefficients to stream, a longer front of planes would leave the last cache.
+  constexpr Index kLongestStreamingLag = 16;
+  const bool streams = grid.dimensions == 3 && bytes_a_node(stencil) > 3 * Index{sizeof(T)};
+  return longest_shared_lag(stencil.owned(), context.threads(), streams ? kLongestStreamingLag : kMostLag);
+}
+
 struct alignas(kCacheLineBytes) ChangeOfThread : Change {};
 
 // What a block does to each tile.
@@ -145,9 +158,7 @@ template <class T>
 Sweeper<T>::Sweeper(const Context& context, const Stencil<T>& stencil, Index depth, HaloMode mode)
     : context_(&context),
       stencil_(&stencil),
-      depth_(axes_with_neighbours(stencil.grid()) == AxisFlags{}
-                 ? longest_shared_lag(stencil.owned(), context.threads(), kMostLag)
-                 : std::min(depth, kMostLag)),
+      depth_(longest_lag(context, stencil, depth)),
       exchange_(context,
                 plan_halo(context.rank(), stencil.grid().layout, stencil.grid().halo(depth), stencil.grid().periodic),
                 sizeof(T), mode) {}
@@ -164,7 +175,8 @@ Change Sweeper<T>::run(const Pass<T>& pass, const RightHandSide<T>& rhs, Array<T
     const std::vector<StageShape> shapes = shapes_of(stages, u.box(), grid);
     const std::vector<Sweep<T>> sweeps =
         sweeps_of<T>(stages, {stencil_, &rhs, nullptr, u.data(), u.strides(), 0}, spare.data());
-    StageBlock block{u.box(), grid.dimensions, shapes, bytes_a_node(*stencil_), nullptr, axes_with_neighbours(grid)};
+    StageBlock block{
+        u.box(), grid.dimensions, shapes, bytes_a_node(*stencil_), nullptr, sides_with_neighbours(grid, u.box())};
     if (stages.front().step != Step::kSweepFromZero) {
       exchange_.start(u);
       block.exchange = &exchange_;

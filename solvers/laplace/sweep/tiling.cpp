@@ -19,16 +19,21 @@ constexpr Index kShortestCutRow = 512;
 constexpr Index kMostCoresPerThread = 4;
 constexpr Index kRoomyCoreLags = 16;
 
+// The kernels do two planes together. A tile that has room for many rows reads less around it if it has twice as many.
 constexpr Index kTilePlanes = 2;
-// So few planes of a column are still in the last cache when the next column needs their edge.
+constexpr Index kRowsOfAThickTile = 12;
+// So few planes of a column are still in the last cache when the next column needs their edge. That pays for the
+// extra faces only while a brick is thicker than it leans.
 constexpr Index kBrickPlanes = 32;
 
 Index position(const ZoneCut& cut, Index lag, Index granule) {
   return (cut.at + cut.lean * lag + (cut.lean > 0 ? granule - 1 : 0)) & -granule;  // rounded the way it leans
 }
 
+bool any_side(const std::array<bool, 2>& sides) { return sides[0] || sides[1]; }
+
 // The cuts of one axis. Between them lie an edge, a core, a seam, ..., a core and an edge; or a core alone.
-std::vector<ZoneCut> cut_axis(Range owned, Index cores) {
+std::vector<ZoneCut> cut_axis(Range owned, Index cores, const std::array<bool, 2>& travelling) {
   std::vector<ZoneCut> cuts{{-kFar, 0}};
   for (Index core = 0; core < cores; ++core) {
     const Range share = even_share(owned.size(), cores, core);
@@ -36,11 +41,14 @@ std::vector<ZoneCut> cut_axis(Range owned, Index cores) {
     cuts.push_back({owned.begin + share.end, -1});
   }
   cuts.push_back({kFar, 0});
+  // Without a halo to wait for, an edge serves only to busy a thread while others do the seams.
+  if (cores == 1 && !travelling[0]) cuts[1] = cuts.front();
+  if (cores == 1 && !travelling[1]) cuts.end()[-2] = cuts.back();
   return cuts;
 }
 
 // How many cores each axis is cut into, the slowest axis first; 0 leaves it whole.
-Point count_cores(const Point& shape, const StageShape& last, int threads, const AxisFlags& travelling) {
+Point count_cores(const Point& shape, const StageShape& last, int threads, const Arrivals& travelling) {
   Point cores{};
   Index wanted = threads;
   for (int a = kAxes - 1; a >= 0; --a) {
@@ -50,7 +58,7 @@ Point count_cores(const Point& shape, const StageShape& last, int threads, const
       const Index rounds = std::clamp(room / (kRoomyCoreLags * wanted), Index{1}, kMostCoresPerThread);
       cores[a] = room >= wanted ? wanted * rounds : ceil_div(wanted, ceil_div(wanted, room));
       wanted = ceil_div(wanted, cores[a]);
-    } else if (travelling[a] && room > 0) {
+    } else if (any_side(travelling[a]) && room > 0) {
       cores[a] = 1;
     }
   }
@@ -67,16 +75,16 @@ Box Zone::box(const StageShape& stage) const {
   return intersect(box, stage.region);
 }
 
-Zoning plan_zones(const Box& owned, const StageShape& last, int threads, const AxisFlags& travelling) {
+Zoning plan_zones(const Box& owned, const StageShape& last, int threads, const Arrivals& travelling) {
   const Point cores = count_cores(owned.shape(), last, threads, travelling);
   Zoning zoning;
   zoning.cores_skip_halo = true;
   std::array<std::vector<ZoneCut>, kAxes> cuts;
   Point counts{};
   for (int a = 0; a < kAxes; ++a) {
-    cuts[a] = cut_axis(owned[a], cores[a]);
+    cuts[a] = cut_axis(owned[a], cores[a], travelling[a]);
     counts[a] = std::ssize(cuts[a]) - 1;
-    if (travelling[a] && cores[a] == 0) zoning.cores_skip_halo = false;
+    if (any_side(travelling[a]) && cores[a] == 0) zoning.cores_skip_halo = false;
   }
 
   const auto widens = [&](const Point& place, int a) { return cores[a] > 0 && place[a] % 2 == 0; };
@@ -151,8 +159,12 @@ TileShapes choose_tiles(const Point& hull_shape, int dimensions, Index lag, Inde
   if (dimensions == 2) {
     return {hull_shape, {width, hull_shape[1], 1}, {width, round_up(ceil_div(tile_nodes, width), kTileRows), 1}};
   }
-  const Index rows = std::max(round_up(tile_nodes / kTilePlanes / width, 2), least_rows);
-  return {{hull_shape[0], hull_shape[1], kBrickPlanes}, {width, rows, kBrickPlanes}, {width, rows, kTilePlanes}};
+  const Index all_rows = tile_nodes / width;
+  const bool thick = all_rows >= 2 * kTilePlanes * kRowsOfAThickTile && all_rows < kTilePlanes * hull_shape[1];
+  const Index planes = thick ? 2 * kTilePlanes : kTilePlanes;
+  const Index rows = std::max(round_up(all_rows / planes, 2), least_rows);
+  const Index brick = lag < kBrickPlanes ? kBrickPlanes : hull_shape[2];
+  return {{hull_shape[0], hull_shape[1], brick}, {width, rows, brick}, {width, rows, planes}};
 }
 
 }  // namespace halotile::laplace

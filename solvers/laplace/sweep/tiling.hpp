@@ -42,6 +42,9 @@ struct Zone {
   [[nodiscard]] Box box(const StageShape& stage) const;
 };
 
+/// For the low and the high side of each axis, whether a halo is on its way there.
+using Arrivals = std::array<std::array<bool, 2>, kAxes>;
+
 struct Zoning {
   std::vector<Zone> zones;
   int cores = 0;                 ///< so many zones come first that need no other
@@ -49,8 +52,8 @@ struct Zoning {
 };
 
 /// Cuts the owned nodes so that `threads` can share a block that ends with `last`. The cores keep clear of the halo
-/// on the axes in `travelling`, if the box is large enough for that to pay.
-[[nodiscard]] Zoning plan_zones(const Box& owned, const StageShape& last, int threads, const AxisFlags& travelling);
+/// that is `travelling`, if the box is large enough for that to pay.
+[[nodiscard]] Zoning plan_zones(const Box& owned, const StageShape& last, int threads, const Arrivals& travelling);
 
 /// The longest lag, of `most` and its halves, that leaves a core for each thread; but not so short that tiling is lost.
 [[nodiscard]] Index longest_shared_lag(const Box& owned, int threads, Index most);
