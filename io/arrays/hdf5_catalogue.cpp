@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
+
+#include "io/lower_case.hpp"
 
 namespace halotile::io {
 namespace {
@@ -30,8 +31,7 @@ std::optional<StoredType> complex_type(hid_t compound) {
     if (H5Tget_class(part) != H5T_FLOAT && H5Tget_class(part) != H5T_INTEGER) return std::nullopt;
     if (H5Tget_class(part) == H5T_INTEGER || H5Tget_size(part) > 4) bytes = 16;
     const std::string name = member_name(compound, index);
-    std::string lower = name;
-    for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    const std::string lower = lower_case(name);
     if (std::string_view("real").starts_with(lower)) real = name;
     if (std::string_view("imaginary").starts_with(lower)) imaginary = name;
   }

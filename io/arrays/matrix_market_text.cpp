@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
 #include <utility>
+
+#include "io/lower_case.hpp"
 
 namespace halotile::io {
 namespace {
@@ -21,12 +22,6 @@ constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 bool starts_comment(char c) { return c == '%' || c == '#'; }
-
-std::string folded(std::string_view word) {
-  std::string lower(word);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
 
 /// Walks over lines of words. LF, CRLF and CR all end a line, since empty lines mean nothing.
 class Cursor {
@@ -54,7 +49,7 @@ class Cursor {
     if (std::string_view(at_, end_).starts_with(kByteOrderMark)) at_ += kByteOrderMark.size();
     while (at_ != end_ && (is_blank(*at_) || is_line_end(*at_) || *at_ == '%')) ++at_;
     constexpr std::string_view kBanner = "matrixmarket";
-    if (folded(std::string_view(at_, end_).substr(0, kBanner.size())) != kBanner) return false;
+    if (lower_case(std::string_view(at_, end_).substr(0, kBanner.size())) != kBanner) return false;
     at_ += kBanner.size();
     return true;
   }
@@ -65,7 +60,7 @@ class Cursor {
     const std::string_view found = word();
     std::string names;
     for (const auto& [name, value] : choices) {
-      if (folded(found) == name) return value;
+      if (lower_case(found) == name) return value;
       names += (names.empty() ? "" : " or ") + std::string(name);
     }
     fail("expected " + names + " in the banner, not " + quoted(found));
@@ -115,7 +110,7 @@ class Cursor {
   /// Fortran's 1.5D+03, an infinity, or a fault.
   double unusual_real() {
     const std::string_view found = word();
-    std::string text = folded(found);
+    std::string text = lower_case(found);
     std::ranges::replace(text, 'd', 'e');
     double value = 0;
     const auto [next, error] = fast_float::from_chars(text.data(), text.data() + text.size(), value);

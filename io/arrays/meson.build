@@ -5,11 +5,18 @@ png = dependency('libpng', include_type: 'system')
 arrays_libraries = [core_dep, fmt, hdf5, png, dependency('libdeflate', include_type: 'system')]
 
 # Runs for every entry of a file.
-entry_sources = files('convert.cpp', 'deflate.cpp', 'matrix_market.cpp', 'matrix_market_text.cpp', 'npy.cpp')
+entry_sources = files(
+  'convert.cpp',
+  'deflate.cpp',
+  'matrix_market.cpp',
+  'matrix_market_reader.cpp',
+  'matrix_market_text.cpp',
+  'npy.cpp',
+)
 entries_lib = static_library('halotile_entries', entry_sources,
   dependencies: arrays_libraries,
   implicit_include_directories: false,
-  override_options: ['unity=on', 'unity_size=5'])
+  override_options: ['unity=on', 'unity_size=6'])
 
 # Runs once a file or band, so it is built for a quick compilation.
 header_sources = files(

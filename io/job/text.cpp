@@ -42,14 +42,6 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(" \t") + 1 - first);
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
-}
-
 std::string quote(std::string_view text) {
   return std::string("'").append(text.substr(0, kLongestQuotation)) + (text.size() > kLongestQuotation ? "...'" : "'");
 }

@@ -5,13 +5,14 @@
 #include <string_view>
 #include <vector>
 
+#include "io/lower_case.hpp"
+
 namespace halotile::io {
 
 /// Throws InputError "origin: problem". An origin reads like "plate.ini:12: grid.cells" or "--grid.cells".
 [[noreturn]] void refuse(std::string_view origin, std::string_view problem);
 
 std::string_view trim(std::string_view text);
-std::string lower_case(std::string_view text);
 
 /// The text in single quotes, cut short if it would flood a message.
 std::string quote(std::string_view text);

@@ -11,6 +11,7 @@ app_lib = static_library('halotile_app',
     'command_line.cpp',
     'console.cpp',
     'forecast.cpp',
+    'hints.cpp',
     'laplace_problem.cpp',
     'laplace_run.cpp',
     'matmul_problem.cpp',
@@ -25,7 +26,7 @@ app_lib = static_library('halotile_app',
   ),
   dependencies: app_libraries,
   implicit_include_directories: false,
-  override_options: ['optimization=1', 'unity=on', 'unity_size=7'])
+  override_options: ['optimization=1', 'unity=on', 'unity_size=8'])
 
 app_dep = declare_dependency(link_with: [app_lib, operand_lib], dependencies: app_libraries)
 app_sources = files('main.cpp')

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <fstream>
 #include <limits>
+#include <optional>
 #include <sstream>
 
 #include "halotile/error.hpp"
@@ -121,20 +122,6 @@ void MemoryBudget::require(Index needed, std::string_view sizes_name, const std:
       set_by_job_ ? "this key allows" : "the machine and its limits leave", format_bytes(bytes_), sizes_name,
       format_shape(shrunk(sizes, entries, excess)), std::ceil(excess * ranks_));
   context_->collectively([&] { set_by_job_ ? throw InputError(message) : throw RunError(message); });
-}
-
-std::optional<std::string> core_hint(const Host& host) {
-  if (host.threads == host.cores && host.usable_cores == host.cores) return std::nullopt;
-  const int ranks = std::min(host.ranks, host.cores);
-  const int threads = host.cores / ranks;
-  const std::string remedy =
-      host.cores % ranks == 0 && threads > 1
-          ? fmt::format("mpiexec --map-by ppr:{}:node:PE={} -x OMP_NUM_THREADS={}", ranks, threads, threads)
-          : fmt::format("mpiexec --map-by ppr:{}:node -x OMP_NUM_THREADS=1", host.cores);
-  const std::string fault = host.threads > host.usable_cores
-                                ? fmt::format("{} threads share {}", host.threads, count_of(host.usable_cores, "core"))
-                                : fmt::format("{} of {} cores idle", host.cores - host.threads, host.cores);
-  return fmt::format("hint: {} on this host; for one thread on each core, use {}", fault, remedy);
 }
 
 }  // namespace halotile::app

@@ -1,8 +1,7 @@
-// Whether the job suits the machine: its memory and its cores.
+// Whether the job fits the memory.
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,8 +40,5 @@ class MemoryBudget {
   bool set_by_job_;
   std::string origin_;
 };
-
-/// One line with the remedy, if the host's cores are left idle or oversubscribed.
-std::optional<std::string> core_hint(const Host& host);
 
 }  // namespace halotile::app

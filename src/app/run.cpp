@@ -12,7 +12,7 @@
 #include "halotile/error.hpp"
 #include "io/arrays/array_file.hpp"
 #include "io/job/text.hpp"
-#include "src/app/resources.hpp"
+#include "src/app/hints.hpp"
 #include "src/app/units.hpp"
 
 namespace halotile::app {
@@ -109,17 +109,6 @@ void judge(const io::Formulas& formulas, RunSummary& summary) {
     summary.code = ExitCode::kWrong;
     summary.complaints.push_back(fmt::format("{}: expected {} +/- {}, but it is {}", verdict.origin, verdict.expected,
                                              verdict.tolerance, verdict.actual));
-  }
-}
-
-void give_hints(const Run& run) {
-  if (const auto hint = core_hint(run.context.host())) run.console.note(*hint);
-  constexpr std::string_view kConstant = "constants.";
-  for (const auto& given : run.invocation.overrides) {
-    const std::string name = io::lower_case(given.first);
-    if (name.starts_with(kConstant) && !io::mentions(run.job, name.substr(kConstant.size()))) {
-      run.console.note(fmt::format("hint: --{} changes nothing, since the job does not use that constant", name));
-    }
   }
 }
 

@@ -5,6 +5,8 @@
 
 #include <fstream>
 
+#include "src/app/hints.hpp"
+
 namespace halotile::app {
 namespace {
 
