@@ -101,21 +101,34 @@ ArrayFile::~ArrayFile() = default;
 NumberType ArrayFile::type() const { return source_->type(); }
 bool ArrayFile::is_image() const { return source_->is_image(); }
 
-template <class T>
-void ArrayFile::read(const ArrayRef<T>& into) const {
+void ArrayFile::reading(bool as_real, const std::function<void()>& read) const {
   const auto timer = context_->time("read", Activity::kIo);
   const auto refuse = [&](const std::string& cause) {
     context_->collectively([&] { throw InputError(name_ + ": " + cause); });
   };
-  if (into.layout.shape() != shape_) refuse("the array's shape, " + describe(source_->extents()) + ", does not fit");
-  if (type().kind == NumberType::Kind::kComplex && !kIsComplex<T>)
+  if (type().kind == NumberType::Kind::kComplex && as_real)
     refuse("it holds complex numbers, where real ones are needed");
   try {
-    source_->read(*context_, into);
+    read();
   } catch (const InputError& error) {
     if (!error.on_every_rank()) throw;
     refuse(error.what());
   }
+}
+
+template <class T>
+void ArrayFile::read(const ArrayRef<T>& into) const {
+  reading(!kIsComplex<T>, [&] {
+    context_->collectively([&] {
+      if (into.layout.shape() == shape_) return;
+      throw InputError("the array's shape, " + describe(source_->extents()) + ", does not fit");
+    });
+    source_->read(*context_, into);
+  });
+}
+
+void ArrayFile::read_part(const Point& first, Array<double>& into) const {
+  reading(true, [&] { source_->read_part(*context_, first, into); });
 }
 
 template void ArrayFile::read(const ArrayRef<float>&) const;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -42,8 +43,13 @@ class ArrayFile {
   /// T is float, double, their complex forms or Index. An entry that T cannot hold is refused, with its place.
   template <class T>
   void read(const ArrayRef<T>& into) const;
+  /// Collective. Fills a smaller array, in blocks, with the real entries from `first` on.
+  void read_part(const Point& first, Array<double>& into) const;
 
  private:
+  /// Collective. Adds the file's name to what `read` throws.
+  void reading(bool as_real, const std::function<void()>& read) const;
+
   const Context* context_;
   std::string name_;
   std::unique_ptr<ArraySource> source_;

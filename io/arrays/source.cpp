@@ -4,6 +4,7 @@
 
 #include "halotile/error.hpp"
 #include "halotile/memory.hpp"
+#include "halotile/redistribute.hpp"
 
 namespace halotile::io {
 namespace {
@@ -58,6 +59,41 @@ void check_size(const Extents& extents) {
     }
     entries *= extent;
   }
+}
+
+void ArraySource::read_part(const Context& context, const Point& first, Array<double>& into) const {
+  Array<double> whole;
+  context.collectively([&] {
+    whole = Array<double>(context, Layout::blocks(shape_of(extents()), {1, context.ranks(), 1}));
+  });
+  read(context, whole.ref());
+  redistribute(context, whole.cref().window(shifted(Box::of_shape(into.layout().shape()), first)), into.ref());
+}
+
+void DenseSource::read_part(const Context& context, const Point& first, Array<double>& into) const {
+  constexpr Index kEntriesARead = 1 << 12;
+  const Encoding code = encoding();
+  const Point shape = shape_of(extents());
+  const Point tile = tile_shape(shape, kEntriesARead, order(), granule(1));
+  const Box wanted = shifted(into.box(), first);
+  Box numbers;
+  for (int a = 0; a < kAxes; ++a) numbers[a] = {wanted[a].begin / tile[a], ceil_div(wanted[a].end, tile[a])};
+  context.collectively([&] {
+    if (wanted.empty()) return;
+    Buffer<std::byte> stored(product(tile) * code.stored.bytes);
+    for_each_point(numbers, [&](const Point& number) {
+      Box box;
+      for (int a = 0; a < kAxes; ++a) box[a] = {number[a] * tile[a], std::min(shape[a], (number[a] + 1) * tile[a])};
+      read_box(context, box, stored.data());
+      const Point strides = strides_of(box.shape(), order());
+      for_each_point(intersect(box, wanted), [&](const Point& at) {
+        const Index i = dot(at, strides) - dot(box.origin(), strides);
+        double& entry = into.owned()(at[0] - first[0], at[1] - first[1], at[2] - first[2]);
+        convert(code, &stored[i * code.stored.bytes], 1, number_type_of<double>(), reinterpret_cast<std::byte*>(&entry),
+                [&](Index /*only*/) { return place_in(extents(), box, order(), i); });
+      });
+    });
+  });
 }
 
 void DenseSource::read(const Context& context, const AnyArray& into) const {

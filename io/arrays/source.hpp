@@ -43,6 +43,8 @@ class ArraySource {
   [[nodiscard]] virtual std::vector<std::filesystem::path> linked_files() const { return {}; }
   /// Collective; so are its errors.
   virtual void read(const Context& context, const AnyArray& into) const = 0;
+  /// The same, for the entries from `first` on. Unless a format can do better, it reads the whole.
+  virtual void read_part(const Context& context, const Point& first, Array<double>& into) const;
 };
 
 /// A format that stores every entry in binary, so that any box can be read on its own.
@@ -50,6 +52,7 @@ class DenseSource : public ArraySource {
  public:
   [[nodiscard]] NumberType type() const override { return encoding().stored; }
   void read(const Context& context, const AnyArray& into) const final;
+  void read_part(const Context& context, const Point& first, Array<double>& into) const final;
 
  protected:
   [[nodiscard]] virtual Encoding encoding() const = 0;

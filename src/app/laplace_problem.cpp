@@ -168,6 +168,16 @@ void Fields::load(const ProcessGrid& grid) {
   }
 }
 
+void Fields::load_part(const Point& cells, const Box& part) {
+  for (auto& named : entries_) {
+    Entry& entry = named.second;
+    Point shape = part.shape();
+    for (int a = 0; a < kAxes; ++a) shape[a] += entry.file.shape()[a] - cells[a];
+    context_->collectively([&] { entry.values.emplace(*context_, Layout::on_rank(shape, 0)); });
+    entry.file.read_part(part.origin(), *entry.values);
+  }
+}
+
 laplace::Field Fields::operator[](const std::string& name) const {
   const Entry& entry = entries_.at(name);
   return {entry.values ? entry.values->ref() : ArrayRef<const double>{Layout::on_rank(entry.file.shape(), 0)},

@@ -21,6 +21,8 @@ class Fields {
 
   /// Collective.
   void load(const ProcessGrid& grid);
+  /// Collective. Loads only what belongs to a `part` of the grid's `cells`; the fields then have that part's shape.
+  void load_part(const Point& cells, const Box& part);
 
   [[nodiscard]] laplace::Field operator[](const std::string& name) const;
   /// What `load` allocates on the rank with the most.

@@ -8,6 +8,7 @@
 #include "halotile/laplace.hpp"
 #include "src/app/forecast.hpp"
 #include "src/app/laplace_problem.hpp"
+#include "src/app/laplace_trial.hpp"
 #include "src/app/resources.hpp"
 #include "src/app/run.hpp"
 #include "src/app/signals.hpp"
@@ -29,6 +30,12 @@ struct Statement {
   [[nodiscard]] bool writes(std::string_view field) const { return std::ranges::count(work.output_fields, field) > 0; }
   [[nodiscard]] Index memory_bytes() const { return plan.memory_bytes + fields.bytes(plan.process_grid); }
   [[nodiscard]] Index nodes() const { return product(problem.grid.node_shape()); }
+
+  /// Collective.
+  void refine_memory(const Run& run, const MemoryBudget& budget) {
+    const double factor = memory_over_plan(run.context, run.job, budget.bytes());
+    plan.memory_bytes = std::llround(factor * static_cast<double>(plan.memory_bytes));
+  }
 
   void require_memory(const MemoryBudget& budget) const {
     budget.require(memory_bytes(), "cells", work.grid.cells, [](const std::vector<Index>& cells) {
@@ -77,8 +84,9 @@ class LaplaceRun {
     const Context& context = run_.context;
     Statement& statement = statement_.emplace(run_, work_, Allocation{context.ranks(), context.threads()});
     const MemoryBudget budget = MemoryBudget::of_run(context, run_.job);
-    statement.require_memory(budget);
     memory_bytes_ = budget.bytes();
+    if (statement.memory_bytes() > memory_bytes_) statement.refine_memory(run_, budget);
+    statement.require_memory(budget);
     if (!run_.invocation.no_output || run_.invocation.resume) {
       files_ = run_.claim_output(io::OutputKind::kGrid, statement.output_bytes(), statement.fields.files());
     }
@@ -252,8 +260,10 @@ class LaplaceRun {
 RunSummary run_job(const Run& run, const io::LaplaceJob& work) { return LaplaceRun(run, work).carry_out(); }
 
 PlanSummary plan_job(const Run& run, const io::LaplaceJob& work, Allocation allocation) {
-  const Statement statement(run, work, allocation);
-  statement.require_memory(MemoryBudget::of_plan(run.context, run.job, allocation.ranks));
+  Statement statement(run, work, allocation);
+  const MemoryBudget budget = MemoryBudget::of_plan(run.context, run.job, allocation.ranks);
+  statement.refine_memory(run, budget);
+  statement.require_memory(budget);
   const laplace::Plan& plan = statement.plan;
   PlanSummary summary;
   summary.headline = statement.headline();

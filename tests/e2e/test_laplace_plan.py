@@ -1,5 +1,7 @@
 """What `plan` predicts for a Laplace job, against what `run` measures."""
 
+import h5py
+import numpy as np
 import pytest
 
 BOX = "[job]\nkind = laplace\n[grid]\ncells = {}\n[equation]\nsource = {}\n[boundary.all]\nvalue = 0\n"
@@ -34,3 +36,18 @@ def test_the_planned_memory_covers_a_curved_electrode(halotile):
     job = BOX.format("700, 600", 0) + "[region.core]\nwhere = (x - 0.4)^2 + (y - 0.45)^2 < 0.1\nvalue = 1\n"
     used = halotile.run(job, "--no-output").json["memory_bytes"]
     assert 0.9 * used < halotile.plan(job).json["memory_bytes"] < 1.3 * used
+
+
+@pytest.mark.parametrize("grain, file", [(1, "k.npy"), (8, "k.h5")])
+def test_the_planned_memory_follows_the_values_of_a_field(halotile, grain, file):
+    """Under the cap, the plan tries only the middle of the grid."""
+    field = np.kron((1e6 if grain == 1 else 10) ** np.random.default_rng(1).random((640 // grain, 720 // grain)),
+                    np.ones((grain, grain)))
+    np.save(halotile.folder / "k.npy", np.asfortranarray(field))
+    with h5py.File(halotile.folder / "k.h5", "w") as stored:
+        stored.create_dataset("k", data=field, chunks=(50, 70), compression="gzip")
+    job = BOX.format("720, 640", 1).replace("[equation]", f"[field.k]\nfile = {file}\n[equation]\nconductivity = k")
+    used = halotile.run(job, "--no-output").json["memory_bytes"]
+    assert halotile.plan(job, "--parallel.memory=160 MiB").json["memory_bytes"] == pytest.approx(used, rel=0.1)
+    halotile.run(job, "--no-output", f"--parallel.memory={used * 5 // 4}")
+    halotile.run(job, "--no-output", f"--parallel.memory={used // 4}", code=2, ranks=2)
