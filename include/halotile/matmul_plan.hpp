@@ -84,9 +84,9 @@ struct Machine {
   int ranks = 1;
   int threads = 1;  ///< a rank; it scales the predicted time but never changes the choice, nor so the result's bits
   Caches caches{};
-  Index tile_bytes = 64;  ///< the width of the micro-kernel's register tile
-  double flops = 45e9;    ///< float64 operations a second on one thread
-  double latency_seconds = 1e-6;
+  Index tile_bytes = 64;          ///< the width of the micro-kernel's register tile
+  double flops = 45e9;            ///< float64 operations a second on one thread
+  double latency_seconds = 3e-6;  ///< of a message that is long enough to wait for its receiver
   double bytes_per_second = 8e9;
   Index strassen_side = 300;  ///< the smallest product that is worth the additions of Strassen's scheme to reach
 };

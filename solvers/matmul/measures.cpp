@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "halotile/matmul.hpp"
-#include "solvers/matmul/local/multiply.hpp"
+#include "solvers/matmul/local/passes.hpp"
 #include "solvers/matmul/run/local_view.hpp"
 #include "src/comm/exact_sum.hpp"
 

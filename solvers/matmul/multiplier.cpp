@@ -7,7 +7,7 @@
 
 #include "halotile/error.hpp"
 #include "halotile/matmul.hpp"
-#include "solvers/matmul/local/multiply.hpp"
+#include "solvers/matmul/local/passes.hpp"
 #include "solvers/matmul/run/engine.hpp"
 #include "solvers/matmul/run/local_view.hpp"
 #include "solvers/matmul/self_check.hpp"

@@ -135,20 +135,20 @@ TEST_CASE("an empty product in any layout sends nothing") {
   }
 }
 
-TEST_CASE("the bits do not depend on the threads, the work space or the run") {
+TEST_CASE_TEMPLATE("the bits do not depend on the threads, the work space or the run", T, double, std::complex<float>) {
   const Problem gram{.m = 70, .n = 70, .k = 90, .op_b = {.transpose = true}, .b_is_a = true};
   for (const Problem& problem :
        {Problem{101, 92, 120}, Problem{3, 4, 17000}, Problem{700, 1, 40}, Problem{1, 700, 40}, gram}) {
     Random random(8);
-    Trial<double> trial(random, problem);
-    trial.alpha = 0.3;
-    trial.beta = 0.7;
+    Trial<T> trial(random, problem);
+    trial.alpha = trial.c(0, 0);
+    trial.beta = 0.75;
     for (const bool fast : {false, true}) {
-      std::vector<double> first;
+      std::vector<T> first;
       for (const int threads : {1, 2, 3, 3}) {
         const Context context(MPI_COMM_WORLD, {.threads = threads});
         Multiplier multiplier(context, {.fast = fast}, tiny_machine());
-        const Whole<double> c = trial.run(context, multiplier).c;
+        const Whole<T> c = trial.run(context, multiplier).c;
         if (first.empty()) REQUIRE((context.rank() != 0 || trial.wrong_entries(c) == 0));
         if (first.empty()) first = c.entries;
         REQUIRE((c.entries == first));

@@ -1,5 +1,5 @@
-// Covers a block of C with the micro-kernel's tiles, and writes those that it cannot write itself: ragged ones, complex
-// numbers and integers. Compiled once for each instruction set.
+// Covers a block of C with the micro-kernel's tiles, and writes those that it cannot write itself: ragged ones, and
+// those in another arithmetic than C. Compiled once for each instruction set.
 #if defined(HALOTILE_MATMUL_BLOCK) == defined(HWY_TARGET_TOGGLE)
 #ifdef HALOTILE_MATMUL_BLOCK
 #undef HALOTILE_MATMUL_BLOCK
@@ -14,6 +14,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace halotile::matmul::HWY_NAMESPACE {
 
+template <class Real>
+constexpr Real sign_of(bool conjugate) {
+  return conjugate ? -1 : 1;
+}
+
 /// How spilled sums become entries of C.
 template <class T>
 struct Finish {
@@ -23,7 +28,7 @@ struct Finish {
   bool overwrite;
 };
 
-/// Adds one vector of a row's spilled sums to `c`, or stores it there. Real entries round as in the micro-kernel, since
+/// Adds one vector of a row's spilled sums to `c`, or stores it there. They round as in the micro-kernel, since
 /// the threads decide which tiles come here.
 template <class K, class T, class D>
 HWY_INLINE void write_vector(D d, const Finish<T>& finish, const RealOf<T>* sums, T* c) {
@@ -39,7 +44,6 @@ HWY_INLINE void write_vector(D d, const Finish<T>& finish, const RealOf<T>* sums
     if (!finish.overwrite) hn::LoadInterleaved2(d, parts, c_real, c_imaginary);
     auto real = hn::Zero(d);
     if constexpr (kIsComplex<K>) {
-      // The first row has the real part of A times both parts of B, the second its imaginary part.
       auto first = real;
       auto second = real;
       auto both = real;
@@ -47,13 +51,13 @@ HWY_INLINE void write_vector(D d, const Finish<T>& finish, const RealOf<T>* sums
       hn::LoadInterleaved2(d, sums + kSpillBytes / sizeof *sums, second, both);
       real = hn::NegMulAdd(hn::Set(d, finish.sign_a * finish.sign_b), both, real);
       const auto imaginary = hn::MulAdd(hn::Set(d, finish.sign_a), second, hn::Mul(hn::Set(d, finish.sign_b), first));
-      c_real = hn::NegMulAdd(weight_imaginary, imaginary, c_real);
+      c_real = hn::NegMulAdd(weight_imaginary, imaginary, hn::MulAdd(weight_real, real, c_real));
       c_imaginary = hn::MulAdd(weight_real, imaginary, c_imaginary);
     } else {
       real = hn::LoadU(d, sums);
+      c_real = hn::MulAdd(weight_real, real, c_real);
     }
-    hn::StoreInterleaved2(hn::MulAdd(weight_real, real, c_real), hn::MulAdd(weight_imaginary, real, c_imaginary), d,
-                          parts);
+    hn::StoreInterleaved2(c_real, hn::MulAdd(weight_imaginary, real, c_imaginary), d, parts);
   }
 }
 
@@ -79,10 +83,10 @@ HWY_INLINE void write_row(const Finish<T>& finish, const Sum* HWY_RESTRICT sums,
 /// Carries spilled sums to their place in every target.
 template <class T, class K, class Sum>
 HWY_NOINLINE void write_spill(const BlockProduct<T, K>& product, const Sum* sums, Range rows, Range columns) {
-  const auto sign = [](bool conjugate) { return static_cast<RealOf<T>>(conjugate ? -1 : 1); };
   for (const auto& [whole, weight, beta] : product.c) {
     const Strided<T> c = whole.block(rows.begin, product.first_column + columns.begin, rows.size(), columns.size());
-    const Finish<T> finish{weight, sign(product.conjugate_a), sign(product.conjugate_b), beta == T{}};
+    const Finish<T> finish{weight, sign_of<RealOf<T>>(product.conjugate_a), sign_of<RealOf<T>>(product.conjugate_b),
+                           beta == T{}};
     for (Index r = 0; r < c.rows; ++r) {
       write_row<K>(finish, sums + r * Tile<K>::kParts * kSpillBytes / sizeof(Sum), c.columns, c.data + r * c.stride);
     }
@@ -107,7 +111,7 @@ HWY_INLINE void aim(TileRun<K>& run, const BlockProduct<T, K>& product, Index ro
   for (int s = 0; s < run.spot_count; ++s) {
     const auto& [c, weight, beta] = product.c.targets[s];
     run.spots[s] = {reinterpret_cast<char*>(c.at(row, column)), c.stride * Index{sizeof(T)}, {}, beta == T{}};
-    if constexpr (std::is_floating_point_v<T>) run.spots[s].weight = weight;
+    if constexpr (std::is_same_v<T, K>) run.spots[s].weight = weight;
   }
 }
 
@@ -119,12 +123,14 @@ HWY_INLINE void multiply_row(TileRun<K>& run, const BlockProduct<T, K>& product,
   while (!columns.empty()) {
     aim(run, product, rows.begin, product.first_column + columns.begin);
     const Index width = std::min(kColumns, columns.size());
+    const Index height = rows.size() * Tile<K>::kParts;
     const bool fills_kernel =
-        rows.size() % 2 == 0 && (width == kColumns || (2 * width == kColumns && rows.size() == kTileRows));
-    const bool direct = std::is_floating_point_v<T> && fills_kernel;
+        height % 2 == 0 &&
+        (width == kColumns || (width * Tile<K>::kParts % Tile<K>::kLanes == 0 && height == kTileRows));
+    const bool direct = std::is_same_v<T, K> && Tile<K>::kCanWrite && fills_kernel;
     run.tiles = direct ? columns.size() / width : std::min(columns.size() / width, kSpillBytes / kTileBytes);
-    run.b =
-        reinterpret_cast<const typename Tile<K>::Lane*>(product.b + columns.begin * packed_depth<K>(product.a.columns));
+    run.b = reinterpret_cast<const typename Tile<K>::Lane*>(product.b.data +
+                                                            columns.begin / kColumns * product.b.panel_stride);
     run.spill = direct ? nullptr : spill;
     run_tiles(run, rows.size(), width);
     const Index end = columns.begin + run.tiles * width;
@@ -143,8 +149,12 @@ void multiply_block(const BlockProduct<T, K>& product) {
   };
   TileRun<K> run;  // NOLINT(*-member-init): clearing it would show in small products.
   run.steps = ceil_div(a.columns, Shape::kGroup);
-  run.panel_length = packed_depth<K>(a.columns) * Shape::kWidth;
+  run.b_step = product.b.line_stride * Shape::kParts * Shape::kGroup;
+  run.panel_length = product.b.panel_stride * Shape::kParts;
   run.spot_count = product.c.count;
+  run.lookahead = product.lookahead;
+  run.sign_a = sign_of<typename Shape::Lane>(product.conjugate_a);
+  run.sign_b = sign_of<typename Shape::Lane>(product.conjugate_b);
   run.spot_bytes = Shape::kColumns * sizeof(T);
 
   // Each tile fetches one row. Where there are fewer tiles and the rows adjoin, they fetch them all by going faster.

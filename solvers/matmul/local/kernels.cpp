@@ -52,14 +52,15 @@ HWY_INLINE void add_columns(const T* columns, Index stride, Index count, const T
 
 template <class T>
 void multiply_vector(Strided<const T> matrix, const T* x, T* y) {
-  constexpr int kTogether = 8;
+  constexpr int kRows = 4;  // more streams come slower from the last-level cache
+  constexpr int kColumns = 8;
   const auto [data, lines, length, stride, by_rows] = matrix.lines();
   Index l = 0;
   if (matrix.by_rows) {
-    for (; l + kTogether <= lines; l += kTogether) add_dots<kTogether>(data + l * stride, stride, length, x, y + l);
+    for (; l + kRows <= lines; l += kRows) add_dots<kRows>(data + l * stride, stride, length, x, y + l);
     for (; l < lines; ++l) add_dots<1>(data + l * stride, stride, length, x, y + l);
   } else {
-    for (; l + kTogether <= lines; l += kTogether) add_columns<kTogether>(data + l * stride, stride, length, x + l, y);
+    for (; l + kColumns <= lines; l += kColumns) add_columns<kColumns>(data + l * stride, stride, length, x + l, y);
     for (; l < lines; ++l) add_columns<1>(data + l * stride, stride, length, x + l, y);
   }
 }

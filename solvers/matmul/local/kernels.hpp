@@ -6,6 +6,7 @@
 
 #include "solvers/matmul/local/factor.hpp"
 #include "solvers/matmul/local/half.hpp"
+#include "solvers/matmul/local/lookahead.hpp"
 
 namespace halotile::matmul {
 
@@ -21,7 +22,7 @@ constexpr Index packed_depth(Index depth) {
   return std::is_same_v<K, std::int16_t> ? round_up(depth, 2) : depth;
 }
 
-/// A block of C, stored by rows, that becomes beta times itself plus weight times a product. With beta = 0 it is not
+/// A block of C that becomes beta times itself plus weight times a product. With beta = 0 it is not
 /// read.
 template <class T>
 struct Target {
@@ -30,7 +31,7 @@ struct Target {
   T beta;
 };
 
-/// The equally large blocks that one product goes to.
+/// The equally large blocks, stored by rows, that one product goes to.
 template <class T>
 struct Targets {
   std::array<Target<T>, kMostTargets> targets{};
@@ -40,11 +41,19 @@ struct Targets {
   [[nodiscard]] auto end() const { return targets.begin() + count; }
 };
 
+/// A block of B, in panels as wide as the register tile.
+template <class K>
+struct Panels {
+  const K* data;
+  Index line_stride;  ///< From one index of the depth to the next.
+  Index panel_stride;
+};
+
 /// The product of some rows of A with a block of B that fits the level-2 cache, in arithmetic K.
 template <class T, class K>
 struct BlockProduct {
   Strided<const K> a;  ///< Stored by rows.
-  const K* b;          ///< Panels as wide as the register tile, one after another.
+  Panels<K> b;
   Index columns;
   const Targets<T>& c;
   Index first_row;  ///< Where the product goes within each target.
@@ -52,6 +61,7 @@ struct BlockProduct {
   const Half* half;  ///< If given, the only entries of the target that are needed.
   bool conjugate_a;
   bool conjugate_b;
+  Lookahead* lookahead;  ///< May be null.
 };
 
 /// first + sign second, for real blocks that are stored the same way; with sign 0, just the first block. It counts as

@@ -39,6 +39,7 @@ struct Tile {
   static constexpr int kVectors = kWidth / kLanes;
   static constexpr Index kRows = kTileRows / kParts;
   static constexpr Index kColumns = kWidth / kParts;
+  static constexpr bool kCanWrite = !kNarrow && kLanes >= kParts;  ///< from its registers to a matrix of K
 
   /// sum + a b, where `a` points to the group of entries that every lane uses.
   static HWY_INLINE hn::Vec<Sums> multiply_add(const Lane* a, hn::Vec<Lanes> b, hn::Vec<Sums> sum) {
@@ -63,11 +64,11 @@ struct Tile {
 inline constexpr Index kSpillBytes = 1024;
 
 /// Where the first of some tiles goes.
-template <class Sum>
+template <class K>
 struct Spot {
   char* address;
   Index stride;  ///< in bytes
-  Sum weight;
+  K weight;      ///< only where the micro-kernel writes
   bool overwrite;
 };
 
@@ -80,11 +81,15 @@ struct TileRun {
   std::array<const char*, kTileRows> upcoming;  ///< the next rows of A, of which each tile fetches a part
   Index upcoming_step;                          ///< in bytes
   const Lane* b;
+  Index b_step;
   Index steps;
   Index panel_length;  ///< from one tile's B to the next one's
   Index tiles;
-  std::array<Spot<Sum>, kMostTargets> spots;
+  std::array<Spot<K>, kMostTargets> spots;
   int spot_count;
+  Lookahead* lookahead;
+  Lane sign_a;  ///< -1 for a conjugate
+  Lane sign_b;
   Index spot_bytes;  ///< the width of a tile in C
   Sum* spill;        ///< If given, the sums go here, and the spots are only fetched.
 };
@@ -104,11 +109,11 @@ class Accumulator {
   }
 
   /// Not unrolled: compilers then shuffle the sums between registers, and spill some.
-  HWY_INLINE void add(const std::array<const Lane*, kTileRows>& a, const Lane* b, Range steps, const char*& upcoming,
-                      Index upcoming_step) {
-    b += steps.begin * Shape::kWidth * Shape::kGroup;
+  HWY_INLINE void add(const std::array<const Lane*, kTileRows>& a, const Lane* b, Index b_step, Range steps,
+                      const char*& upcoming, Index upcoming_step) {
+    b += steps.begin * b_step;
 #pragma GCC unroll 1
-    for (Index p = steps.begin; p != steps.end; ++p, b += Shape::kWidth * Shape::kGroup) {
+    for (Index p = steps.begin; p != steps.end; ++p, b += b_step) {
       __builtin_prefetch(upcoming);
       upcoming += upcoming_step;
       hn::Vec<typename Shape::Lanes> row[kVectors];
@@ -131,13 +136,26 @@ class Accumulator {
   }
 
   template <bool kOverwrite>
-  HWY_INLINE void write(Spot<Sum> spot, Index offset) const {
-    const auto weight = hn::Set(Sums(), spot.weight);
+  HWY_INLINE void write(Spot<K> spot, Index offset, Sum sign_a, Sum sign_b) const {
+    const Sums d;
+    const auto weight = hn::Set(d, std::real(spot.weight));
+    const auto pairs = [d](Sum real, Sum imaginary)
+                           HWY_ATTR { return hn::OddEven(hn::Set(d, imaginary), hn::Set(d, real)); };
     char* row = spot.address + offset;
 #pragma GCC unroll 24
-    for (int i = 0; i < kRows * kVectors; ++i) {
+    for (int i = 0; i < kRows / Shape::kParts * kVectors; ++i) {
       Sum* c = reinterpret_cast<Sum*>(row) + i % kVectors * Shape::kLanes;
-      hn::StoreU(hn::MulAdd(weight, sums_[i], kOverwrite ? hn::Zero(Sums()) : hn::LoadU(Sums(), c)), Sums(), c);
+      const auto before = kOverwrite ? hn::Zero(d) : hn::LoadU(d, c);
+      if constexpr (kIsComplex<K>) {
+        // The first row has the real part of A times both parts of B, the second its imaginary part.
+        const int first = i + i / kVectors * kVectors;
+        const auto sum = hn::MulAdd(pairs(-sign_a * sign_b, sign_a), hn::Reverse2(d, sums_[first + kVectors]),
+                                    hn::Mul(pairs(1, sign_b), sums_[first]));
+        const auto turn = pairs(-spot.weight.imag(), spot.weight.imag());
+        hn::StoreU(hn::MulAdd(turn, hn::Reverse2(d, sum), hn::MulAdd(weight, sum, before)), d, c);
+      } else {
+        hn::StoreU(hn::MulAdd(weight, sums_[i], before), d, c);
+      }
       if (i % kVectors == kVectors - 1) row += spot.stride;
     }
   }
@@ -160,6 +178,7 @@ HWY_INLINE void fetch_rows(const char* first, Index stride, Index offset, Index 
 template <class K, int kRows, int kVectors, bool kSeveral>
 HWY_NOINLINE void run_tiles(const TileRun<K>& run) {
   const auto a = run.a;
+  const Index b_step = run.b_step;
   const Index upcoming_step = run.upcoming_step;
   const int spots = kSeveral ? run.spot_count : 1;
   // C is fetched a few cache lines at a time along the way, so that its misses never hold up the loads of B.
@@ -167,6 +186,7 @@ HWY_NOINLINE void run_tiles(const TileRun<K>& run) {
   constexpr int kFetchesASpot = kTileBytes > 64 ? kRowsOfC : 1;
   const int fetches = spots * kFetchesASpot;
   const Index stretch = run.steps / (fetches + kFetchesASpot / 3 + 1);
+  const Index share = run.steps / fetches;
   for (Index tile = 0; tile < run.tiles; ++tile) {
     const auto* b = run.b + tile * run.panel_length;
     const auto* upcoming = run.upcoming[std::min(tile, kTileRows - 1)];
@@ -176,14 +196,15 @@ HWY_NOINLINE void run_tiles(const TileRun<K>& run) {
       const auto& spot = run.spots[kSeveral ? f / kFetchesASpot : 0];
       fetch_rows<kRowsOfC / kFetchesASpot>(spot.address + f % kFetchesASpot * spot.stride, spot.stride, offset,
                                            run.spot_bytes);
-      sums.add(a, b, {f * stretch, f + 1 == fetches ? run.steps : (f + 1) * stretch}, upcoming, upcoming_step);
+      if (run.lookahead != nullptr) run.lookahead->advance(share);
+      sums.add(a, b, b_step, {f * stretch, f + 1 == fetches ? run.steps : (f + 1) * stretch}, upcoming, upcoming_step);
     }
-    if (!std::is_floating_point_v<K> || run.spill != nullptr) {
+    if (!Tile<K>::kCanWrite || run.spill != nullptr) {
       sums.spill(run.spill + tile * Tile<K>::kWidth);
-    } else if constexpr (std::is_floating_point_v<K>) {
+    } else if constexpr (Tile<K>::kCanWrite) {
       for (int s = 0; s < spots; ++s) {
-        run.spots[s].overwrite ? sums.template write<true>(run.spots[s], offset)
-                               : sums.template write<false>(run.spots[s], offset);
+        run.spots[s].overwrite ? sums.template write<true>(run.spots[s], offset, run.sign_a, run.sign_b)
+                               : sums.template write<false>(run.spots[s], offset, run.sign_a, run.sign_b);
       }
     }
   }
@@ -196,7 +217,12 @@ HWY_INLINE void run_tiles(const TileRun<K>& run, Index rows, Index columns) {
   constexpr bool kSeveral = !kIsComplex<K>;
   if (rows * Tile<K>::kParts <= 2) return run_tiles<K, 2, kVectors, kSeveral>(run);
   if (rows * Tile<K>::kParts <= 4) return run_tiles<K, 4, kVectors, kSeveral>(run);
-  if (2 * columns <= Tile<K>::kColumns) return run_tiles<K, kTileRows, kVectors / 2, kSeveral>(run);
+  const Index vectors = ceil_div(columns * Tile<K>::kParts, Tile<K>::kLanes);
+  if (vectors == 1) return run_tiles<K, kTileRows, 1, kSeveral>(run);
+  if constexpr (kVectors == 4) {
+    if (vectors == 2) return run_tiles<K, kTileRows, 2, kSeveral>(run);
+    if (vectors == 3) return run_tiles<K, kTileRows, 3, kSeveral>(run);
+  }
   run.spot_count == 1 ? run_tiles<K, kTileRows, kVectors, false>(run)
                       : run_tiles<K, kTileRows, kVectors, kSeveral>(run);
 }

@@ -1,8 +1,8 @@
 #include "solvers/matmul/local/multiply.hpp"
 
 #include <array>
-#include <vector>
 
+#include "solvers/matmul/local/passes.hpp"
 #include "solvers/matmul/local/strassen.hpp"
 
 namespace halotile::matmul {
@@ -129,7 +129,7 @@ void multiply_in_parts(const Crew& crew, const LocalProduct<T>& product, Index p
     multiply_as_is<T>(workers.alone(thread), {a, b, sum_of(part), product.alpha, 0, product.half}, {}, {});
   });
   for (Index part = 0; part < parts; ++part)
-    add_to(crew, sum_of(part).as_const(), part == 0 ? product.beta : T{1}, product.c);
+    add_to(crew, sum_of(part).as_const(), Target<T>{product.c, 1, part == 0 ? product.beta : T{1}});
 }
 
 }  // namespace
@@ -152,60 +152,9 @@ void multiply_locally(const Crew& crew, const LocalProduct<T>& product, const Me
   }
 }
 
-template <class T>
-void scale(const Crew& crew, Strided<T> matrix, T factor) {
-  if (factor == T{1}) return;
-  const Strided<T> lines = matrix.lines();
-  crew.share(lines.rows, lines.columns * Index{sizeof(T)}, [&](Range part) {
-    for (Index l = part.begin; l < part.end; ++l) {
-      const std::span<T> line(lines.at(l, 0), lines.columns);
-      if (factor == T{}) {
-        std::ranges::fill(line, T{});
-      } else {
-        for (T& entry : line) entry = times(factor, entry);
-      }
-    }
-  });
-}
-
-template <class T>
-void add_to(const Crew& crew, Strided<const T> from, T beta, Strided<T> to) {
-  if (!to.by_rows) return add_to(crew, from.transposed(), beta, to.transposed());
-  const Index step = from.by_rows ? 1 : from.stride;
-  crew.share(to.rows, to.columns * Index{sizeof(T)}, [&](Range rows) {
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      const T* in = from.at(i, 0);
-      T* out = to.at(i, 0);
-      for (Index j = 0; j < to.columns; ++j) {
-        out[j] = beta == T{} ? in[j * step] : plus(in[j * step], beta == T{1} ? out[j] : times(beta, out[j]));
-      }
-    }
-  });
-}
-
-template <class T>
-Wrapping<RealOf<T>> largest_entry(const Context& context, Strided<const T> matrix) {
-  const auto largest = vector_kernels<RealOf<T>>().largest;
-  const Strided<const T> lines = matrix.lines();
-  const Index parts = lines.columns * (kIsComplex<T> ? 2 : 1);
-  std::vector<Wrapping<RealOf<T>>> of_thread(context.threads());
-  const auto scan = [&](Range part, int thread) {
-    Wrapping<RealOf<T>> most = 0;
-    for (Index l = part.begin; l < part.end; ++l) {
-      most = std::max(most, largest(reinterpret_cast<const RealOf<T>*>(lines.at(l, 0)), parts));
-    }
-    of_thread[thread] = most;
-  };
-  if (parts > 0) context.parallel_for(lines.rows, scan, 8192 / parts);
-  return std::ranges::max(of_thread);
-}
-
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
-#define HALOTILE_INSTANTIATE_MULTIPLY(T)                                                    \
-  template void multiply_locally(const Crew&, const LocalProduct<T>&, const Method&, Room); \
-  template void scale(const Crew&, Strided<T>, T);                                          \
-  template void add_to(const Crew&, Strided<const T>, T, Strided<T>);                       \
-  template Wrapping<RealOf<T>> largest_entry(const Context&, Strided<const T>);
+#define HALOTILE_INSTANTIATE_MULTIPLY(T) \
+  template void multiply_locally(const Crew&, const LocalProduct<T>&, const Method&, Room);
 // NOLINTEND(bugprone-macro-parentheses)
 HALOTILE_FOR_EACH_ENTRY_TYPE(HALOTILE_INSTANTIATE_MULTIPLY)
 

@@ -15,6 +15,11 @@ struct Corner {
   Index position = 0;
 
   [[nodiscard]] Corner moved(Index rows, Index depth) const { return {factor, row + rows, position + depth}; }
+
+  /// As much of the block as lies in one strip.
+  [[nodiscard]] Strided<const K> block(Index rows, Index depth) const {
+    return factor->from(position).block(row, 0, rows, depth);
+  }
 };
 
 /// first + sign second, for blocks of factors that are stored the same way; with sign 0, just the first.

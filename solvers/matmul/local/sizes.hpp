@@ -26,14 +26,14 @@ namespace halotile::matmul {
 /// The most terms that the micro-kernel sums in registers: its rows of A then take three quarters of the level-1 cache.
 /// Strassen's products go this far, since each is added to several blocks of C.
 [[nodiscard]] constexpr Index deepest_chunk(const Machine& machine, Index lane_bytes) {
-  return machine.caches.l1_bytes / 8 / lane_bytes;
+  return round_down(machine.caches.l1_bytes / 8 / lane_bytes, 8);
 }
 
 /// The same for a classical product: fewer where half of level 2 would not hold eight float64 panels of B, since A is
 /// read from memory once for each such block.
 [[nodiscard]] constexpr Index chunk_depth(const Machine& machine, Index lane_bytes) {
   const Index deepest = deepest_chunk(machine, lane_bytes);
-  return std::clamp(machine.caches.l2_bytes / 2 / machine.tile_bytes / lane_bytes, deepest / 4, deepest);
+  return std::clamp(round_down(machine.caches.l2_bytes / 2 / machine.tile_bytes / lane_bytes, 2), deepest / 4, deepest);
 }
 
 /// For lines of this many entries: an odd number of cache lines, so that they spread over the sets of a cache.

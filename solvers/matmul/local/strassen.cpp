@@ -5,6 +5,9 @@
 
 #include <array>
 #include <functional>
+#include <optional>
+
+#include "solvers/matmul/local/passes.hpp"
 
 namespace halotile::matmul {
 namespace {
@@ -80,21 +83,6 @@ void mix_products(const Crew& crew, Strided<T> p1, const std::array<Strided<T>, 
   });
 }
 
-template <class T, class Value>
-void add_to_target(const Crew& crew, Strided<Value> product, Target<T> target, Index band) {
-  share_bands(crew, product.rows, band, [=](Range rows) {
-    const auto [c, weight, beta] = target;
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      const Value* in = product.at(i, 0);
-      T* out = c.at(i, 0);
-      for (Index j = 0; j < c.columns; ++j) {
-        const T term = weight == T{1} ? in[j] : times<T>(weight, in[j]);
-        out[j] = beta == T{} ? term : plus(term, beta == T{1} ? out[j] : times(beta, out[j]));
-      }
-    }
-  });
-}
-
 template <class T, class K>
 void recurse(const Crew& crew, const TiledProduct<T, K>& product, int levels, Room staging);
 
@@ -128,6 +116,21 @@ void winograd_level(const Crew& crew, const TiledProduct<T, K>& product, int lev
   multiply(a12, b21, c11, 1, staging);
 }
 
+// What a product packs, to be fetched during the one before it, which is as large.
+template <class T, class K>
+Lookahead lookahead_for(const Machine& machine, const TiledProduct<T, K>& product) {
+  const Dimensions size = product.size;
+  const Index steps = size.m / kTileRows * (size.n / tile_columns(machine, sizeof(K))) * size.k / packed_depth<K>(1);
+  Lookahead lookahead(steps * 7 / 8);  // since the end of a line wastes part of a turn
+  const auto add = [&](const FactorSum<K>& sum, Index rows) {
+    lookahead.add(sum.first.block(rows, size.k));
+    if (sum.sign != 0) lookahead.add(sum.second.block(rows, size.k));
+  };
+  if (product.a.sign != 0) add(product.a, size.m);
+  add(product.b, size.n);
+  return lookahead;
+}
+
 // Computes these rows of each quadrant of C.
 template <class T, class K>
 void strassen_level(const Crew& crew, const TiledProduct<T, K>& product, Range rows) {
@@ -142,16 +145,19 @@ void strassen_level(const Crew& crew, const TiledProduct<T, K>& product, Range r
   const auto begin = [&](Strided<T> c) { return to(c, 1, target.beta); };
   const auto add = [&](Strided<T> c) { return to(c, 1, 1); };
   const auto subtract = [&](Strided<T> c) { return to(c, -1, 1); };
-  const auto multiply = [&](const FactorSum<K>& a, const FactorSum<K>& b, auto... c) {
-    multiply_tiles<T, K>(crew, {a, b, {rows.size(), size.n, size.k}, {{c...}, sizeof...(c)}, product.chunk_depth});
+  const auto term = [&](const FactorSum<K>& a, const FactorSum<K>& b, auto... c) {
+    return TiledProduct<T, K>{a, b, {rows.size(), size.n, size.k}, {{c...}, sizeof...(c)}, product.chunk_depth};
   };
-  multiply(a21 - a11, b11 + b12, begin(c22));
-  multiply(a21 + a22, {b11}, begin(c21), subtract(c22));
-  multiply({a22}, b21 - b11, begin(c11), add(c21));
-  multiply(a11 + a22, b11 + b22, add(c11), add(c22));
-  multiply({a11}, b12 - b22, begin(c12), add(c22));
-  multiply(a11 + a12, {b22}, subtract(c11), add(c12));
-  multiply(a12 - a22, b21 + b22, add(c11));
+  std::array terms{term(a21 - a11, b11 + b12, begin(c22)),       term(a21 + a22, {b11}, begin(c21), subtract(c22)),
+                   term({a22}, b21 - b11, begin(c11), add(c21)), term(a11 + a22, b11 + b22, add(c11), add(c22)),
+                   term({a11}, b12 - b22, begin(c12), add(c22)), term(a11 + a12, {b22}, subtract(c11), add(c12)),
+                   term(a12 - a22, b21 + b22, add(c11))};
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    std::optional<Lookahead> next;
+    if (crew.threads == 1 && i + 1 < terms.size())
+      terms[i].lookahead = &next.emplace(lookahead_for(*crew.machine, terms[i + 1]));
+    multiply_tiles(crew, terms[i]);
+  }
 }
 
 // For a size that can be halved `levels` times.
@@ -176,7 +182,7 @@ void recurse(const Crew& crew, const TiledProduct<T, K>& product, int levels, Ro
   const Strided<Value> apart = staging.take_spread_matrix<Value>(product.size.m, product.size.n, true);
   winograd_level<Value, K>(crew, {product.a, product.b, product.size, {{{{apart, 1, 0}}}}, product.chunk_depth}, levels,
                            staging);
-  add_to_target(crew, apart, target, band);
+  add_to(crew, apart.as_const(), target);
 }
 
 // The terms of a product that lie in these ranges. Those before `depth` must have been added already.

@@ -6,19 +6,16 @@
 namespace halotile::matmul {
 namespace {
 
-// Cuts a range into the fewest even pieces of at most `most`, which is a multiple of `granule`.
-void append_pieces(Range range, Index most, Index granule, std::vector<Range>& pieces) {
-  const Index count = ceil_div(range.size(), most);
+// Cuts a range into the fewest even pieces of at most `most`, in whole granules.
+template <class Visit>
+void for_each_piece(Range range, Index most, Index granule, const Visit& visit) {
+  if (range.empty()) return;
+  if (range.size() <= most) return visit(range);
+  const Index count = ceil_div(range.size(), round_down(most, granule));
   for (Index piece = 0; piece < count; ++piece) {
     const Range share = even_share(range.size(), count, piece, granule);
-    pieces.push_back({range.begin + share.begin, range.begin + share.end});
+    visit(Range{range.begin + share.begin, range.begin + share.end});
   }
-}
-
-std::vector<Range> pieces_of(Index extent, Index most, Index granule) {
-  std::vector<Range> pieces;
-  append_pieces({0, extent}, round_down(most, granule), granule, pieces);
-  return pieces;
 }
 
 // How a window of C is cut into tiles.
@@ -63,17 +60,21 @@ class Tiling {
     const Index rows_that_fit = packs_a_ ? crew_.packed_a.capacity<K>() / a_stride() : kUnlimited;
     const Index columns_that_fit = packs_b_ahead_ ? crew_.packed_b.capacity<K>() / deepest_ : kUnlimited;
     const Index slab = std::max<Index>(std::min(rows_that_fit / m, columns_that_fit / round_up(n, width_)), 1);
-    for (const Range chunks : pieces_of(std::ssize(chunks_), slab, 1)) {
-      for (const Range columns : pieces_of(n, columns_that_fit, width_)) {
-        for (const Range rows : pieces_of(m, rows_that_fit, kRows)) run_window({rows, columns, chunks});
-      }
-    }
+    for_each_piece({0, std::ssize(chunks_)}, slab, 1, [&](Range chunks) {
+      for_each_piece({0, product_.size.n}, round_down(columns_that_fit, width_), width_, [&](Range columns) {
+        for_each_piece({0, product_.size.m}, rows_that_fit, kRows, [&](Range rows) {
+          run_window({rows, columns, chunks});
+        });
+      });
+    });
   }
 
  private:
   static constexpr Index kBytes = sizeof(K);
   static constexpr Index kRows = kTileRows / (kIsComplex<K> ? 2 : 1);
   static constexpr Index kShortTask = Index{1} << 23;  // multiplications
+  static constexpr Index kLongRunBytes = 768;
+  static constexpr Index kFewRows = 128;
   static constexpr Index kUnlimited = Index{1} << 60;
 
   struct Window {
@@ -88,20 +89,22 @@ class Tiling {
   // Chunks end where the strips do, if that lets an operand be used where it lies.
   [[nodiscard]] std::vector<Range> cut_depth() const {
     const Index most = product_.chunk_depth;
-    const Index granule = packed_depth<K>(1);
-    const bool follow_a = a().depth() == product_.size.k && 2 * a().depth() >= std::ssize(a().strips()) * most;
-    if (!b().packed && !follow_a) return pieces_of(product_.size.k, most, granule);
     std::vector<Range> chunks;
-    for (const auto& strip : (b().packed ? b() : a()).strips()) {
+    const auto append = [&](Index depth) {
       const Index begin = chunks.empty() ? 0 : chunks.back().end;
-      append_pieces({begin, begin + strip.columns}, most, granule, chunks);
+      for_each_piece({begin, begin + depth}, most, packed_depth<K>(1), [&](Range chunk) { chunks.push_back(chunk); });
+    };
+    const bool follow_a = a().depth() == product_.size.k && 2 * a().depth() >= std::ssize(a().strips()) * most;
+    if (b().packed || follow_a) {
+      for (const auto& strip : (b().packed ? b() : a()).strips()) append(strip.columns);
+    } else {
+      append(product_.size.k);
     }
     return chunks;
   }
 
   [[nodiscard]] Strided<const K> a_in_place(Range chunk) const {
-    const Corner<K>& term = product_.a.first;
-    return a().from(term.position + chunk.begin).block(term.row, 0, product_.size.m, chunk.size());
+    return product_.a.first.moved(0, chunk.begin).block(product_.size.m, chunk.size());
   }
 
   [[nodiscard]] bool can_read_a_in_place() const {
@@ -112,12 +115,24 @@ class Tiling {
     });
   }
 
+  // The whole panels among these columns, if the kernel had better read them where they lie: too few rows would use a
+  // packed copy, and B is small enough for its lines not to evict each other.
+  [[nodiscard]] Strided<const K> b_in_place(Index rows, Range columns, Range chunk) const {
+    const bool is_plain = !b().packed && !packs_b_ahead_ && product_.b.sign == 0 && !b().by_rows();
+    if (!is_plain || packed_depth<K>(1) > 1 || rows > kFewRows) return {};
+    const auto block =
+        product_.b.first.moved(columns.begin, chunk.begin).block(round_down(columns.size(), width_), chunk.size());
+    const bool is_small = block.stride * product_.size.k * kBytes <= crew_.machine->caches.l2_bytes / 2;
+    return is_small && block.columns == chunk.size() ? block : Strided<const K>{};
+  }
+
   // Otherwise each tile packs its own blocks, straight into its core's cache.
   [[nodiscard]] bool should_pack_b_ahead() const {
     const Index block = std::min(panels_a_block_ * width_, round_up(product_.size.n, width_)) * deepest_;
     if (crew_.packed_b.part(0, crew_.threads).capacity<K>() < block) return true;
-    return product_.b.sign != 0 ||
-           grid_for(product_.size.m, product_.size.n).down > std::max<Index>(2, product_.size.m / 1024);
+    // A sum has twice as much to read, which is too slow in short runs.
+    if (product_.b.sign != 0 && panels_a_block_ * width_ * kBytes < kLongRunBytes) return true;
+    return grid_for(product_.size.m, product_.size.n).down > std::max<Index>(2, product_.size.m / 1024);
   }
 
   [[nodiscard]] TileGrid grid_for(Index rows, Index columns) const {
@@ -170,19 +185,27 @@ class Tiling {
       const Strided<const K> a_rows =
           packs_a_ ? packed_a(window, index).as_const().block(rows.begin, 0, rows.size(), kUnlimited)
                    : a_in_place(chunk).block(first_row, 0, rows.size(), kUnlimited);
+      const auto multiply_by = [&](Range part, Panels<K> panels) {
+        multiply({a_rows, panels, part.size(), index == 0 ? product_.c : begun_, first_row, part.begin, half,
+                  a().conjugate, b().conjugate, product_.lookahead});
+      };
+      Range rest{first_column, first_column + columns.size()};
+      if (const auto lying = b_in_place(rows.size(), rest, chunk); lying.rows > 0) {
+        multiply_by({rest.begin, rest.begin + lying.rows}, {lying.data, lying.stride, width_});
+        rest.begin += lying.rows;
+      }
+      if (rest.empty()) continue;
       const K* panels = nullptr;
       if (b().packed) {
-        panels = b().from(chunk.begin).data + first_column * chunk.size();
+        panels = b().from(chunk.begin).data + rest.begin * chunk.size();
       } else if (packs_b_ahead_) {
         panels = packed_b(window, index) + columns.begin * packed_depth<K>(chunk.size());
       } else {
         K* own = crew_.packed_b.part(thread, crew_.threads).template data<K>();
-        pack_panels({crew_.context, crew_.machine}, product_.b, {first_column, first_column + columns.size()}, chunk,
-                    own);
+        pack_panels({crew_.context, crew_.machine}, product_.b, rest, chunk, own);
         panels = own;
       }
-      multiply({a_rows, panels, columns.size(), index == 0 ? product_.c : begun_, first_row, first_column, half,
-                a().conjugate, b().conjugate});
+      multiply_by(rest, {panels, width_, width_ * packed_depth<K>(chunk.size())});
     }
   }
 
@@ -201,7 +224,13 @@ class Tiling {
 
 template <class T, class K>
 void multiply_tiles(const Crew& crew, const TiledProduct<T, K>& product) {
-  Tiling<T, K>(crew, product).run();
+  // Starting a team can take a few microseconds.
+  constexpr double kSecondsWorthATeam = 12e-6;
+  const auto [m, n, k] = product.size;
+  const double flops = static_cast<double>(m * n) * static_cast<double>(k * Index{sizeof(K)}) / 4;
+  Crew workers = crew;
+  if (flops < kSecondsWorthATeam * crew.machine->flops) workers.threads = 1;
+  Tiling<T, K>(workers, product).run();
 }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): T and K are types

@@ -16,6 +16,7 @@ struct TiledProduct {
   Targets<T> c;
   Index chunk_depth;  ///< the most terms to sum in registers
   const Half* half = nullptr;
+  Lookahead* lookahead = nullptr;  ///< only for a crew of one
 };
 
 /// Every entry is summed in the same order whatever the threads and the work space.

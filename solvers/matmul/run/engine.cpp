@@ -5,6 +5,7 @@
 
 #include "halotile/redistribute.hpp"
 #include "solvers/matmul/local/multiply.hpp"
+#include "solvers/matmul/local/passes.hpp"
 #include "solvers/matmul/run/feed.hpp"
 #include "solvers/matmul/run/local_view.hpp"
 #include "solvers/matmul/run/reflect.hpp"
@@ -117,7 +118,7 @@ void Engine::hand_back(const Crew& crew, Strided<T> result, const Operands<T>& o
     if (operands.beta == T{}) return;
     result = arrival;
   }
-  if (c.rows * c.columns > 0) add_to(crew, result.as_const(), operands.beta, c);
+  if (c.rows * c.columns > 0) add_to(crew, result.as_const(), Target<T>{c, 1, operands.beta});
 }
 
 template <class T>
