@@ -154,17 +154,22 @@ TEST_CASE_TEMPLATE("so does one that threads and tiles cut along each axis", T, 
   }
 }
 
-TEST_CASE("so do undamped sweeps of Laplace's equation in 2-D, which go in pairs") {
+TEST_CASE_TEMPLATE("so do sweeps with unit links in 2-D, which go in pairs", T, float, double) {
   for (int seed = 0; seed < 1 + 8 / world_size(); ++seed) {
     CAPTURE(seed);
     Random random(100 * world_size() + seed);
     const Point nodes{seed == 1 ? 12000 : random.between(300, 1300), seed == 1 ? 24 : random.between(60, 110), 1};
     Trial trial{PlainProblem(nodes, {random.flip(), random.flip()}), std::vector<double>(random.between(2, 7), 1)};
-    for (double& value : trial.problem.initial) value = random.real(-1, 1);
+    for (double& value : trial.problem.initial) value = static_cast<float>(random.real(-1, 1));
+    if (std::is_same_v<T, float> || seed % 3 == 2) {
+      for (double& weight : trial.weights) weight = random.real(0.5, 1.2);
+      for (double& value : trial.problem.rhs) value = random.real(-1, 1);
+      trial.hooks = true;
+    }
     trial.problem.unknown[random.between(0, product(nodes) - 1)] = 0;
     trial.problem.rhs[random.between(0, product(nodes) - 1)] = 1;
     for (const std::string& simd : simd_targets()) {
-      if (simd != "scalar") check_trial<double>(random, trial, simd);
+      if (simd != "scalar") check_trial<T>(random, trial, simd);
     }
   }
 }

@@ -61,6 +61,11 @@ int Aggregator::best_partner(const Block& block, int group, bool across_places) 
       members_[other].tie += edge.conductance;
     }
   }
+  // Ground ties groups too, such as those on the two sides of a thin electrode.
+  for (int other = 0; other < std::ssize(members_) && members_[group].ground > 0 && !across_places; ++other) {
+    const Member& member = members_[other];
+    if (other != group && member.group == other && member.ground > 0 && member.tie == 0) tied_.push_back(other);
+  }
   int best = -1;
   double best_quality = across_places ? kWorstQualityAcrossPlaces : limits_.worst_quality;
   const Member& self = members_[group];

@@ -4,7 +4,6 @@
 #include <atomic>
 
 #include "solvers/laplace/multigrid/aggregator.hpp"
-
 #include "solvers/laplace/multigrid/lattice.hpp"
 #include "solvers/laplace/operator/row_exchange.hpp"
 
@@ -88,7 +87,6 @@ class RowCoarsener {
 
  private:
   const LatticeBlocks<T>* fine_;
-
   Aggregator aggregator_{kLatticeLimits};
   Block block_;
   std::vector<std::uint8_t> changed_;

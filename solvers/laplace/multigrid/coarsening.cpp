@@ -38,7 +38,7 @@ Point Resolution::factor() const {
 
 Resolution Resolution::coarser() const {
   const Point by = factor();
-  Resolution next;
+  Resolution next = *this;
   for (int a = 0; a < kAxes; ++a) {
     next.shape[a] = ceil_div(shape[a], by[a]);
     next.spacing[a] = spacing[a] * static_cast<double>(by[a]);
@@ -54,6 +54,12 @@ double Resolution::rough_from() const {
     if (is_coarsened(link)) weakest = std::min(weakest, link);
   }
   return weakest / std::max(all, 2.0);
+}
+
+// A sweep costs little once its tile is in cache, and next to nothing on a small level.
+int Resolution::sweeps() const {
+  constexpr Index kSmallShare = 12;
+  return kSmallShare * product(shape) > finest_sites ? kFewestLatticeSweeps : 2 * kFewestLatticeSweeps;
 }
 
 Blocking::Blocking(const NodeGrid& fine, const Point& block_size) : size(block_size), coarse(fine) {
@@ -85,14 +91,17 @@ NodeGrid settled(const NodeGrid& grid, Index nodes, const Point& granule) {
 }
 
 std::vector<double> smoothing_weights(int sweeps, double rough_from) {
+  // More sweeps do most good by reaching down to smoother errors.
+  constexpr double kReach = 1.9;
+  rough_from = std::min(rough_from, kReach / sweeps);
   std::vector<double> roots(sweeps);
   for (int i = 0; i < sweeps; ++i) {
     const double chebyshev = std::cos(std::numbers::pi * (i + 0.5) / sweeps);
     roots[i] = rough_from + (2 - rough_from) * (1 + chebyshev) / 2;
   }
-  // The heaviest weight comes first, so that the later sweeps smooth its rounding errors.
+  // A light weight follows each heavy one, and damps the rough errors that this has amplified, rounding among them.
   std::vector<double> weights(sweeps);
-  std::transform(roots.rbegin(), roots.rend(), weights.begin(), [](double root) { return 1 / root; });
+  for (int i = 0; i < sweeps; ++i) weights[i] = 1 / roots[i % 2 == 0 ? sweeps - 1 - i / 2 : i / 2];
   return weights;
 }
 

@@ -9,16 +9,23 @@
 
 namespace halotile::laplace {
 
+constexpr int kFewestLatticeSweeps = 6;
+/// It feeds so many sweeps and the transfer after them.
+constexpr Index kLatticeHaloDepth = kFewestLatticeSweeps + 1;
+
 /// The grid that a level would have if it were all one material.
 struct Resolution {
   Point shape{};
   std::array<double, kAxes> spacing{};
+  Index finest_sites = product(shape);
 
   /// 2 along the axes with the shortest cells, and 1 along the others: there the smoother does not smooth.
   [[nodiscard]] Point factor() const;
   [[nodiscard]] Resolution coarser() const;
   /// The least eigenvalue of D^-1 A among the errors that the coarser grid cannot show.
   [[nodiscard]] double rough_from() const;
+  /// Those of a lattice's smoother, before and again after the coarse correction.
+  [[nodiscard]] int sweeps() const;
 };
 
 /// Sites in blocks that are fixed in global indices.
@@ -37,7 +44,7 @@ struct Blocking {
 /// multiples of `granule`.
 [[nodiscard]] NodeGrid settled(const NodeGrid& grid, Index nodes, const Point& granule);
 
-/// Jacobi weights that damp the eigenvalues of D^-1 A from `rough_from` up to 2, and amplify none.
+/// Jacobi weights that damp the eigenvalues of D^-1 A from `rough_from`, or below, up to 2, and amplify none.
 [[nodiscard]] std::vector<double> smoothing_weights(int sweeps, double rough_from);
 
 }  // namespace halotile::laplace

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "solvers/laplace/multigrid/hierarchy.hpp"
-
 #include "solvers/laplace/operator/residual.hpp"
 
 namespace halotile::laplace {
@@ -20,7 +19,6 @@ class InPrecision final : public ConjugateGradients {
         system_(&system),
         stencil_(&stencil),
         finest_(build_levels<T>(context, system, mode)),
-
         direction_(context, system.grid.layout, system.grid.halo(1)),
         halo_(context, plan_halo(context.rank(), system.grid.layout, system.grid.halo(1), system.grid.periodic),
               sizeof(T), mode) {}
@@ -105,7 +103,6 @@ class InPrecision final : public ConjugateGradients {
   const System* system_;
   const Stencil<double>* stencil_;
   std::unique_ptr<LatticeLevel<T>> finest_;
-
   Array<T> direction_;
   Exchange halo_;
   double norm_ = 0;

@@ -5,7 +5,6 @@
 
 #include "solvers/laplace/multigrid/direct_level.hpp"
 #include "solvers/laplace/multigrid/graph_level.hpp"
-
 #include "solvers/laplace/multigrid/lattice.hpp"
 
 namespace halotile::laplace {
@@ -113,7 +112,7 @@ std::unique_ptr<LatticeLevel<T>> lattice_level(const Context& context, const Lat
   auto coarser = levels_below(context, lattice, resolution);
   const double rough_from =
       coarser.parents ? std::min(resolution.rough_from(), kGraphRoughFrom) : resolution.rough_from();
-  return std::make_unique<LatticeLevel<T>>(context, lattice, smoothing_weights(kLatticeSweeps, rough_from), mode,
+  return std::make_unique<LatticeLevel<T>>(context, lattice, smoothing_weights(resolution.sweeps(), rough_from), mode,
                                            std::move(coarser));
 }
 

@@ -7,9 +7,6 @@
 
 namespace halotile::laplace {
 
-/// The sweeps before, and again after, the coarse correction on a lattice.
-constexpr int kLatticeSweeps = 4;
-
 /// Collective. The finest level of the preconditioner, with all the others. Levels are lattices as long as each block
 /// makes one aggregate, then graphs. None depends on the layout, though each lies on as many ranks as it keeps busy.
 template <class T>

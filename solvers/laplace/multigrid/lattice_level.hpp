@@ -24,8 +24,6 @@ class LatticeLevel final : public Level<T> {
                Coarser coarser);
 
   [[nodiscard]] const Stencil<T>& stencil() const { return stencil_; }
-  /// The depth of the halo, for so many sweeps.
-  [[nodiscard]] static Index depth_for(Index sweeps) { return sweeps + 1; }
 
   View<T> rhs() override { return rhs_.owned(); }
   View<const T> solve() override { return solve_then({}); }
@@ -39,7 +37,6 @@ class LatticeLevel final : public Level<T> {
 
   const Context* context_;
   std::vector<double> weights_;
-  Index depth_;
   Stencil<T> stencil_;
   Sweeper<T> sweeper_;
   Array<T> rhs_;

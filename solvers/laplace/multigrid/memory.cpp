@@ -1,7 +1,6 @@
 // What multigrid will hold, worked out without building it.
 
 #include "solvers/laplace/multigrid/coarsening.hpp"
-#include "solvers/laplace/multigrid/hierarchy.hpp"
 #include "solvers/laplace/multigrid/multigrid.hpp"
 
 namespace halotile::laplace {
@@ -14,7 +13,7 @@ Index array_bytes(const NodeGrid& grid, Index depth, Index entry_bytes) {
 // Of a stencil's tables, and of its list of groups.
 Index row_pointer_bytes(const NodeGrid& grid, Index depth) {
   const Point rows = grow(Box::of_shape(grid.largest_box()), grid.halo(depth)).shape();
-  return rows[1] * rows[2] * ((grid.dimensions + 2) * Index{sizeof(void*)} + Index{sizeof(std::int32_t)});
+  return rows[1] * rows[2] * ((grid.dimensions + 2) * Index{sizeof(void*)} + 2 * Index{sizeof(std::int32_t)});
 }
 
 }  // namespace
@@ -34,7 +33,7 @@ Index Multigrid::memory_bytes(const NodeGrid& grid, const std::array<double, kAx
 
   Index bytes = array_bytes(grid, 1, kFloat) + grid.exchanged_nodes(1) * kFloat + row_pointer_bytes(grid, 1) +
                 distinct_rows((1 + copied_links) * array_bytes(grid, 1, kDouble));
-  const Index depth = LatticeLevel<float>::depth_for(kLatticeSweeps);
+  const Index depth = kLatticeHaloDepth;
   NodeGrid level = grid;
   for (Resolution resolution{grid.layout.shape(), spacing}; product(resolution.shape) > 1;
        resolution = resolution.coarser()) {

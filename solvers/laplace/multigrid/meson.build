@@ -13,4 +13,5 @@ laplace_sources += files(
   'lattice_level.cpp',
   'memory.cpp',
   'multigrid.cpp',
+  'prolong.cpp',
 )

@@ -12,11 +12,11 @@
 // It must follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "solvers/laplace/sweep/flanks-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace halotile::laplace::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 template <class D, class T>
 HWY_INLINE hn::Vec<D> load_as(D d, const T* values) {
@@ -65,11 +65,14 @@ class Chunks {
 
   // Differences come before the products: diagonal * u - neighbours would lose a weak link beside a strong one.
   HWY_INLINE V apply(const T* values, const Point& strides, Index x) const {
-    const V centre = hn::LoadU(D(), values + x);
-    const auto drop_to = [&](Index offset) HWY_ATTR { return hn::Sub(centre, hn::LoadU(D(), values + x + offset)); };
-    V below = hn::Mul(coefficient(ground_, row_->ground, x), centre);
-    V above = hn::Mul(coefficient(upper_[0], row_->upper[0], x), drop_to(1));
-    below = hn::MulAdd(coefficient(lower_[0], row_->lower[0], x), drop_to(-1), below);
+    RowReader<D> reader;
+    if constexpr (kWholeLines<D>) reader.start(values + x);
+    const Flanked<D> row = kWholeLines<D> ? reader.next(values + x) : load_flanked(D(), values + x);
+    const auto drop_to = [&](Index offset)
+                             HWY_ATTR { return hn::Sub(row.centre, hn::LoadU(D(), values + x + offset)); };
+    V below = hn::Mul(coefficient(ground_, row_->ground, x), row.centre);
+    V above = hn::Mul(coefficient(upper_[0], row_->upper[0], x), hn::Sub(row.centre, row.east));
+    below = hn::MulAdd(coefficient(lower_[0], row_->lower[0], x), hn::Sub(row.centre, row.west), below);
     HWY_UNROLL(2)
     for (int a = 1; a < kDimensions; ++a) {
       below = hn::MulAdd(coefficient(lower_[a], row_->lower[a], x), drop_to(-strides[a]), below);
@@ -129,17 +132,33 @@ struct Piece {
   }
 };
 
+// Replaces the first `count` values by the sums of the first `count` vectors.
+template <class D, class T>
+HWY_INLINE void sum_each_vector([[maybe_unused]] D d, [[maybe_unused]] T* values, [[maybe_unused]] Index count) {
+#if HWY_TARGET != HWY_SCALAR
+  const auto lanes = static_cast<Index>(hn::Lanes(d));
+  for (Index terms = lanes; terms > 1; terms /= 2, count = (count + 1) / 2) {
+    for (Index i = 0; i < count; i += 2) {
+      const auto low = hn::Load(d, values + i * lanes);
+      const auto high = i + 1 < count ? hn::Load(d, values + (i + 1) * lanes) : low;
+      hn::Store(hn::Add(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low)), d, values + i / 2 * lanes);
+    }
+  }
+#endif
+}
+
 // Sums over a piece. Those of each granule are rounded, in an order that is always the same; the rest is exact.
 template <class D, std::size_t kCount>
 class PieceSums {
-  using V = hn::Vec<D>;
+  using T = hn::TFromD<D>;
+  static constexpr Index kLanes = hn::MaxLanes(D());
 
  public:
-  using Sums = std::array<V, kCount>;
+  using Sums = std::array<hn::Vec<D>, kCount>;
 
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only what the piece needs is cleared
-  HWY_INLINE explicit PieceSums(Range xs) : xs_(xs) {
-    for (Index chunk = 0; chunk * kChunk < xs.size(); ++chunk) chunks_[chunk].fill(hn::Zero(D()));
+  HWY_INLINE explicit PieceSums(Range xs) : first_(xs.begin), vectors_(ceil_div(xs.size(), kChunk) * Index{kCount}) {
+    for (Index i = 0; i < vectors_; ++i) hn::Store(hn::Zero(D()), D(), &lanes_[i * kLanes]);
   }
 
   // Calls `visit(x, sums)` for each vector.
@@ -147,25 +166,27 @@ class PieceSums {
   HWY_INLINE void add(const AnyChunks& chunks, const Visit& visit) {
     const Range xs = chunks.xs();
     for (Index first = xs.begin; first < xs.end; first += kChunk) {
-      Sums& stored = chunks_[static_cast<std::size_t>(first - xs_.begin) / kChunk];
+      T* stored = &lanes_[static_cast<std::size_t>(first - first_) / kChunk * kCount * kLanes];
       Sums sums;
-      for (std::size_t i = 0; i < kCount; ++i) sums[i] = stored[i];
+      for (std::size_t i = 0; i < kCount; ++i) sums[i] = hn::Load(D(), stored + i * kLanes);
       const Index count = AnyChunks::kWhole ? kChunk : std::min(kChunk, xs.end - first);
       HWY_UNROLL(2)
-      for (Index i = 0; i < count; i += static_cast<Index>(hn::Lanes(D()))) visit(first + i, sums);
-      for (std::size_t i = 0; i < kCount; ++i) stored[i] = sums[i];
+      for (Index i = 0; i < count; i += kLanes) visit(first + i, sums);
+      for (std::size_t i = 0; i < kCount; ++i) hn::Store(sums[i], D(), stored + i * kLanes);
     }
   }
 
-  HWY_INLINE void add_to(std::array<ExactSum, kCount>& totals) const {
-    for (Index chunk = 0; chunk * kChunk < xs_.size(); ++chunk) {
-      for (std::size_t i = 0; i < kCount; ++i) totals[i].add(hn::GetLane(hn::SumOfLanes(D(), chunks_[chunk][i])));
+  HWY_INLINE void add_to(std::array<ExactSum, kCount>& totals) {
+    sum_each_vector(D(), lanes_.data(), vectors_);
+    for (Index first = 0; first < vectors_; first += kCount) {
+      for (std::size_t i = 0; i < kCount; ++i) totals[i].add(lanes_[first + i]);
     }
   }
 
  private:
-  Range xs_;
-  std::array<Sums, Piece::kWidth / kChunk> chunks_;
+  Index first_;
+  Index vectors_;
+  HWY_ALIGN std::array<T, Piece::kWidth / kChunk * kCount * kLanes> lanes_;
 };
 
 template <int kDimensions, class T>

@@ -24,30 +24,37 @@ class BlockRun {
     const bool overlap = travelling_ && worth > 0 && context_.ranks() > 1;
     const Zoning zoning =
         plan_zones(block_.owned, block_.stages.back(), threads, overlap ? block_.travelling : Arrivals{});
-    const std::span<const Zone> zones = zoning.zones;
     const std::size_t early = overlap && zoning.cores_skip_halo ? zoning.cores : 0;
 
-    run_zones(zones, 0, early, threads);
+    run_zones(zoning, 0, early, threads);
     if (block_.exchange != nullptr) block_.exchange->finish();
     travelling_ = false;
-    run_zones(zones, early, zones.size(), threads);
+    run_zones(zoning, early, zoning.zones.size(), threads);
   }
 
  private:
-  void run_zones(std::span<const Zone> zones, std::size_t first, std::size_t end, int threads) {
+  void run_zones(const Zoning& zoning, std::size_t first, std::size_t end, int threads) {
+    const std::span<const Zone> zones = zoning.zones;
     if (threads == 1 || end - first <= 1) {
       for (std::size_t z = first; z < end; ++z) walk(zones[z], 0);
       return;
     }
-    // The first thread makes the tasks, so that each thread tends to get the zones that it had in the last block.
+    // With one core each, a thread takes the share that other loops give it too, and finds it in its own caches.
+    const int placed = first == 0 && zoning.cores <= context_.threads() ? zoning.cores : 0;
     // The whole team runs, even if some find no task: OpenMP runtimes are slow to change a team's size.
 #pragma omp parallel num_threads(context_.threads())
+    {
+      if (placed > 0) {
+#pragma omp for schedule(static, 1)
+        for (int z = 0; z < placed; ++z) walk(zones[z], omp_get_thread_num());
+      }
 #pragma omp master
-    for (std::size_t z = first; z < end; ++z) {
-      const Zone* zone = &zones[z];
+      for (std::size_t z = first + placed; z < end; ++z) {
+        const Zone* zone = &zones[z];
 #pragma omp task firstprivate(zone) depend(out : zone[0]) \
     depend(iterator(int n = 0 : zone->need_count), in : zones.data()[zone->needs[n]])
-      walk(*zone, omp_get_thread_num());
+        walk(*zone, omp_get_thread_num());
+      }
     }
   }
 

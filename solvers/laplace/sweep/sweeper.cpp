@@ -144,11 +144,8 @@ struct TileSteps {
 
   // A pair keeps most of its first sweep's values to itself, so its second cannot be measured.
   [[nodiscard]] bool did_pair(std::size_t s, std::span<const Box> boxes) const {
-    if constexpr (std::is_same_v<T, double>) {
-      return is(s, Step::kSweep) && is(s + 1, Step::kSweep) && !is(s + 2, Step::kMeasure) &&
-             sweep_pair(sweeps[s], boxes[s], sweeps[s + 1], boxes[s + 1]);
-    }
-    return false;
+    return is(s, Step::kSweep) && is(s + 1, Step::kSweep) && !is(s + 2, Step::kMeasure) &&
+           sweeps[s].stencil->grid().dimensions == 2 && sweep_pair(sweeps[s], boxes[s], sweeps[s + 1], boxes[s + 1]);
   }
 };
 

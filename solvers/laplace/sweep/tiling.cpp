@@ -101,7 +101,7 @@ Zoning plan_zones(const Box& owned, const StageShape& last, int threads, const A
   std::vector<Point> places;
   places.reserve(product(counts));
   for_each_point(Box::of_shape(counts), [&](const Point& place) { places.push_back(place); });
-  std::ranges::sort(places, {}, turn);
+  std::ranges::stable_sort(places, {}, turn);
 
   const Point strides = dense_strides(counts);
   std::vector<int> index_at(places.size());
