@@ -22,6 +22,11 @@ std::uint64_t hash_of(std::span<const std::byte> bytes) {
   return ((chains[0] * kOdd + chains[1]) * kOdd + chains[2]) * kOdd + chains[3];
 }
 
+// One by one: the wide loads of memcmp would have to wait until the stores that filled the list are done.
+bool differ(const std::vector<const void*>& a, const std::vector<const void*>& b) {
+  return a.size() != b.size() || std::ranges::mismatch(a, b).in1 != a.end();
+}
+
 struct HashOfList {
   std::size_t operator()(const std::vector<const void*>& list) const { return hash_of(std::as_bytes(std::span(list))); }
 };
@@ -86,7 +91,7 @@ RowGroups::RowGroups(const Box& box, const Sources& sources) : box_(box) {
     for (Index y = box[1].begin; y < box[1].end; ++y) {
       list.clear();
       sources(y, z, list);
-      if (last == known.end() || last->first != list) {
+      if (last == known.end() || differ(last->first, list)) {
         last = known.try_emplace(list, static_cast<std::int32_t>(size())).first;
         if (last->second == size()) first_.push_back({box[0].begin, y, z});
       }
