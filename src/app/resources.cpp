@@ -95,7 +95,12 @@ Index available_memory(const fs::path& root) {
 }
 
 MemoryBudget MemoryBudget::of_run(const Context& context, const io::Job& job) {
-  const Index share = std::min(available_memory() / context.host().ranks, room_in_address_space());
+  // What no plan counts: MPI's and HDF5's buffers, page tables, and the unused ends of huge pages. A cgroup kills the
+  // job that goes past its limit.
+  constexpr Index kUncountedBytes = Index{32} << 20;
+  constexpr Index kUncountedShare = 128;
+  const Index room = std::min(available_memory() / context.host().ranks, room_in_address_space());
+  const Index share = room - room / kUncountedShare - kUncountedBytes;
   return {context, job, context.ranks(), std::max<Index>(context.min(share), 1)};
 }
 

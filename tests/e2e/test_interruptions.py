@@ -125,10 +125,10 @@ def test_a_job_too_large_is_refused_with_a_size_that_fits(halotile):
 
 def test_a_job_too_large_for_its_cgroup_is_refused(halotile):
     """A private mount stands in for the cgroup's files, of either version."""
-    limit = f"cd /sys/fs/cgroup; mkdir memory; echo {20 << 20} | tee memory.max > memory/memory.limit_in_bytes"
+    limit = f"cd /sys/fs/cgroup; mkdir memory; echo {64 << 20} | tee memory.max > memory/memory.limit_in_bytes"
     command = halotile.with_mounts(f'mount -t tmpfs none /sys/fs/cgroup; ({limit}); exec "$0" "$@"')
     run = halotile.finish(halotile.spawn([*command, "run", halotile.write(PLATE), "--grid.cells=6000,3000"]), code=1)
-    assert "its limits leave 20" in run.error and "what would fit" in run.error
+    assert "its limits leave 31.5 MiB" in run.error and "what would fit" in run.error
 
 
 def test_an_mpi_without_one_sided_access_fails_only_a_job_that_asks_for_it(halotile):
