@@ -59,7 +59,7 @@ template <class T>
 double add_entries(const Context& context, MarketReader& reader, Symmetry symmetry, const ArrayRef<T>& into) {
   const View<T> owned = into.owned();
   context.parallel_for(owned.box[1].size(), [&](Range rows, int /*thread*/) {
-    const Box share = shifted(Box::of(owned.box[0], rows), {0, owned.box[1].begin, 0});
+    const Box share = shifted(Box::of(owned.box[0], rows, owned.box[2]), {0, owned.box[1].begin, 0});
     for_each_point(share, [&](const Point& point) { owned[point] = T{}; });
   });
   double sizes = 0;
