@@ -39,7 +39,7 @@ struct Report {
   Algorithm algorithm = Algorithm::kCannon;
   Grid grid{};
   int idle_ranks = 0;
-  std::string arithmetic{};  ///< in words, such as "16-bit integers, 2 Strassen levels"
+  std::string arithmetic{};  ///< in words, such as "exact in int16, 2 Strassen levels"
   double seconds = 0;        ///< without the check
   double check_seconds = 0;
   Index sent_bytes = 0;          ///< without the check

@@ -123,6 +123,7 @@ Lookahead lookahead_for(const Machine& machine, const TiledProduct<T, K>& produc
   const Index steps = size.m / kTileRows * (size.n / tile_columns(machine, sizeof(K))) * size.k / packed_depth<K>(1);
   Lookahead lookahead(steps * 7 / 8);  // since the end of a line wastes part of a turn
   const auto add = [&](const FactorSum<K>& sum, Index rows) {
+    if (rows * size.k * Index{sizeof(K)} > machine.caches.l3_bytes / 8) return;  // it would not stay in the cache
     lookahead.add(sum.first.block(rows, size.k));
     if (sum.sign != 0) lookahead.add(sum.second.block(rows, size.k));
   };

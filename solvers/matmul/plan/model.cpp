@@ -53,12 +53,18 @@ double classical_flops(Type type, const Strategy& strategy) {
   return each * (strategy.halves ? 0.5 : 1) * real(strategy.block.m) * real(strategy.block.n) * real(strategy.block.k);
 }
 
+// Of the classical count.
+double share_of_products(bool three_for_four, int levels) {
+  double share = three_for_four ? 0.75 : 1;
+  for (int level = 0; level < levels; ++level) share *= 7.0 / 8;
+  return share;
+}
+
 double compute_seconds(const Model& model, const Strategy& strategy) {
   const Type type = model.problem.type;
   const auto [m, n, depth] = strategy.step();
-  double share = strategy.shortcuts.converts && is_complex(type) ? 0.75 : 1;
   const int levels = strategy.shortcuts.strassen.levels;
-  for (int level = 0; level < levels; ++level) share *= 7.0 / 8;
+  const double share = share_of_products(strategy.shortcuts.converts && is_complex(type), levels);
   const Index chunk = chunk_depth(model.machine, lane_bytes(type));
   // Each step reads its panels, and each chunk reads and writes C; each of Strassen's levels doubles that.
   const double passes =
@@ -127,7 +133,7 @@ Strategy Model::even_strategy(Algorithm algorithm, const Grid& grid) const {
 bool Model::fit(Strategy& strategy) const {
   const auto [m, n, k] = strategy.block;
   const bool exact = problem.type == Type::kInt64;
-  const bool wide = std::min({m, n, panel_depth(strategy)}) >= machine.strassen_side * 2 / 3;
+  const bool wide = std::min({m, n, panel_depth(strategy)}) >= machine.strassen_side * 5 / 3;
   const bool converts = exact || (options.fast && is_complex(problem.type) && wide);
   const bool recurses = (converts || (options.fast && !is_complex(problem.type))) && !strategy.halves;
   strategy.shortcuts = {converts, {recurses ? kMostLevels : 0}};
@@ -219,7 +225,7 @@ double Model::seconds(const Strategy& strategy, int threads) const {
 }
 
 double Model::least_seconds(const Strategy& strategy) const {
-  const double share = options.fast || problem.type == Type::kInt64 ? 0.4 : 1;
+  const double share = options.fast || problem.type == Type::kInt64 ? share_of_products(true, kMostLevels) : 1;
   return share * classical_flops(problem.type, strategy) / machine.flops +
          real(entry_bytes(problem.type)) * (shifted_entries(*this, strategy, false) + summed_entries(strategy)) /
              machine.bytes_per_second;

@@ -186,7 +186,10 @@ std::string_view name_of(Algorithm algorithm) {
 
 Machine machine_like_this(int ranks, int threads) {
   Machine machine{ranks, threads, caches(), kernels().tile_bytes};
-  if (machine.tile_bytes > 64) machine.flops *= 1.5;  // 512-bit vectors, at a lower clock
+  if (machine.tile_bytes > 64) {  // 512-bit vectors, at a lower clock; the memory is no faster
+    machine.flops *= 1.5;
+    machine.strassen_side += machine.strassen_side / 2;
+  }
   return machine;
 }
 
