@@ -14,6 +14,6 @@ KERNELS = {
 def best_kernels(bench: Bench, library: str) -> dict[str, str]:
     """The environment in which the library multiplies fastest: its own choice, or one that the processor can run."""
     flags = Path("/proc/cpuinfo").read_text().split()
-    choices = [{}] + [env for flag, env in KERNELS[library].items() if flag in flags]
+    choices: list[dict[str, str]] = [{}, *(env for flag, env in KERNELS[library].items() if flag in flags)]
     return min(choices, key=lambda env: bench.program(f"{library}_gemm", Layout(1, 1), "d", "NN", 500, 500, 500,
                                                       env=env).seconds)
