@@ -10,7 +10,6 @@
 
 #include <hwy/highway.h>
 
-#include <cstdint>
 #include <type_traits>
 #include <utility>
 
@@ -32,11 +31,10 @@ hn::Vec<D> shifted_in_halves(D d, hn::Vec<D> low, hn::Vec<D> high);
 
 #if HWY_CAP_GE512
 template <int kLanes, class D>
-HWY_INLINE hn::Vec<D> shifted(D d, hn::Vec<D> low, hn::Vec<D> high) {
-  const hn::Repartition<std::uint32_t, D> words;
-  constexpr int kWords = kLanes * sizeof(hn::TFromD<D>) / 4;
-  const auto raw = _mm512_alignr_epi32(hn::BitCast(words, high).raw, hn::BitCast(words, low).raw, kWords);
-  return hn::BitCast(d, hn::Vec<decltype(words)>{raw});
+HWY_INLINE hn::Vec<D> shifted(D /*d*/, hn::Vec<D> low, hn::Vec<D> high) {
+  // The intrinsic takes integers, and GCC would keep each vector in two registers, one for each type.
+  asm("valignd %3, %1, %2, %0" : "=v"(low.raw) : "v"(low.raw), "v"(high.raw), "n"(kLanes * sizeof(hn::TFromD<D>) / 4));
+  return low;
 }
 #elif HWY_CAP_GE256
 template <int kLanes, class D>
