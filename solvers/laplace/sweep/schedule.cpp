@@ -79,9 +79,7 @@ class BlockRun {
       // MPI moves data only inside its calls, which only the first thread may make.
       if (thread == 0 && travelling_) travelling_ = !block_.exchange->progress();
     };
-    for_each_piece(hull, shapes.brick, [&](const Box& brick) {
-      for_each_piece(brick, shapes.column, [&](const Box& column) { for_each_piece(column, shapes.tile, advance); });
-    });
+    for_each_piece(hull, shapes.column, [&](const Box& column) { for_each_piece(column, shapes.tile, advance); });
   }
 
   const Context& context_;

@@ -19,12 +19,9 @@ constexpr Index kShortestCutRow = 512;
 constexpr Index kMostCoresPerThread = 4;
 constexpr Index kRoomyCoreLags = 16;
 
-// The kernels do two planes together. A tile that has room for many rows reads less around it if it has twice as many.
+// The kernels do two planes together.
 constexpr Index kTilePlanes = 2;
-constexpr Index kRowsOfAThickTile = 12;
-// So few planes of a column are still in the last cache when the next column needs their edge. That pays for the
-// extra faces only while a brick is thicker than it leans.
-constexpr Index kBrickPlanes = 32;
+constexpr Index kMostTilePlanes = 6;
 
 Index position(const ZoneCut& cut, Index lag, Index granule) {
   return (cut.at + cut.lean * lag + (cut.lean > 0 ? granule - 1 : 0)) & -granule;  // rounded the way it leans
@@ -157,14 +154,17 @@ TileShapes choose_tiles(const Point& hull_shape, int dimensions, Index lag, Inde
   const Index widest = std::max(std::min(front_nodes / front_rows, 3 * tile_nodes / least_rows), kShortestCutRow);
   const Index width = ceil_div(hull_shape[0], ceil_div(hull_shape[0], widest));
   if (dimensions == 2) {
-    return {hull_shape, {width, hull_shape[1], 1}, {width, round_up(ceil_div(tile_nodes, width), kTileRows), 1}};
+    return {{width, hull_shape[1], 1}, {width, round_up(ceil_div(tile_nodes, width), kTileRows), 1}};
   }
+  // A stage reads least around a tile that is about as thick as it is high, unless it spans whole planes.
   const Index all_rows = tile_nodes / width;
-  const bool thick = all_rows >= 2 * kTilePlanes * kRowsOfAThickTile && all_rows < kTilePlanes * hull_shape[1];
-  const Index planes = thick ? 2 * kTilePlanes : kTilePlanes;
+  const Index thick = round_up(static_cast<Index>(std::sqrt(all_rows / 2)), kTilePlanes);
+  const Index planes =
+      all_rows < kTilePlanes * hull_shape[1] ? std::clamp(thick, kTilePlanes, kMostTilePlanes) : kTilePlanes;
   const Index rows = std::max(round_up(all_rows / planes, 2), least_rows);
-  const Index brick = lag < kBrickPlanes ? kBrickPlanes : hull_shape[2];
-  return {{hull_shape[0], hull_shape[1], brick}, {width, rows, brick}, {width, rows, planes}};
+  // The edge of a column comes from memory at every stage, so it is as high as the last cache allows.
+  const Index column_rows = std::max(round_down(front_nodes / width / (lag + planes), rows), rows);
+  return {{width, column_rows, hull_shape[2]}, {width, rows, planes}};
 }
 
 }  // namespace halotile::laplace

@@ -61,9 +61,8 @@ struct Zoning {
 /// The kernels do so many rows of a 2-D grid together.
 constexpr Index kTileRows = 4;
 
-/// A zone is walked in bricks, each brick in columns along the slowest axis, and each column in tiles.
+/// A zone is walked in columns along the slowest axis, and each column in tiles.
 struct TileShapes {
-  Point brick{};
   Point column{};
   Point tile{};
 };
