@@ -12,7 +12,8 @@ COUNTED = ("--solver.method=jacobi", "--solver.stop=count", "--solver.max_iterat
     (BOX.format("700, 600", "x * y"), 1, ()),
     (BOX.format("90, 80, 70", 1), 2, ()),
     (BOX.format("300, 250", 1), 3, COUNTED),
-], ids=["source", "3-D", "Jacobi"])
+    (BOX.format("700, 600", 0) + "[region.core]\nwhere = (x - 0.4)^2 + (y - 0.45)^2 < 0.1\nvalue = 1\n", 1, ()),
+], ids=["source", "3-D", "Jacobi", "curved electrode"])
 def test_the_planned_memory_is_within_a_tenth(halotile, job, ranks, arguments):
     run = halotile.run(job, "--no-output", *arguments, ranks=ranks).json
     plan = halotile.plan(job, "--ranks", ranks, *arguments).json
@@ -29,13 +30,6 @@ def test_the_planned_traffic_is_within_a_twentieth(halotile, cells, arguments):
     run = halotile.run(job, "--no-output", *COUNTED, *arguments, ranks=4).json
     plan = halotile.plan(job, "--ranks", 4, *COUNTED, *arguments).json
     assert plan["sent_bytes"] * 1600 == pytest.approx(run["sent_bytes"], rel=0.05)
-
-
-def test_the_planned_memory_covers_a_curved_electrode(halotile):
-    """How many of its rows differ is only estimated."""
-    job = BOX.format("700, 600", 0) + "[region.core]\nwhere = (x - 0.4)^2 + (y - 0.45)^2 < 0.1\nvalue = 1\n"
-    used = halotile.run(job, "--no-output").json["memory_bytes"]
-    assert 0.9 * used < halotile.plan(job).json["memory_bytes"] < 1.3 * used
 
 
 @pytest.mark.parametrize("grain, file", [(1, "k.npy"), (8, "k.h5")])

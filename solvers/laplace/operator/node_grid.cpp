@@ -38,13 +38,21 @@ Point NodeGrid::largest_box() const {
 }
 
 Index NodeGrid::exchanged_nodes(Index depth) const {
-  const Point shape = largest_box();
-  Point reached = shape;
+  Point reached = largest_box();
+  Point from_itself = reached;
   for (int a = 0; a < kAxes; ++a) {
-    const int parts = layout.axis(a).parts();
-    if (parts > 1) reached[a] += depth * (parts > 2 || periodic[a] ? 2 : 1);
+    const AxisSplit& split = layout.axis(a);
+    Index layers = 0;
+    for (int part = 0; part < split.parts(); ++part) {
+      const Range own = split.range(part);
+      const Range wanted{own.begin - depth, own.end + depth};
+      const Range held = periodic[a] ? wanted : intersect(wanted, {0, split.extent()});
+      if (!own.empty()) layers = std::max(layers, held.size() - own.size());
+    }
+    if (reached[a] == split.extent()) from_itself[a] += layers;
+    reached[a] += layers;
   }
-  return 2 * (product(reached) - product(shape));
+  return 2 * (product(reached) - product(from_itself));
 }
 
 Layout node_layout(const Point& nodes, const ProcessGrid& grid, const Point& granule) {

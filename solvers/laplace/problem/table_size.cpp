@@ -1,6 +1,7 @@
 #include "solvers/laplace/problem/table_size.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "solvers/laplace/problem/hash.hpp"
@@ -10,7 +11,7 @@ namespace halotile::laplace {
 namespace {
 
 constexpr int kRanksSampled = 8;
-constexpr Index kSamplesAlongAxis2d = 384;
+constexpr Index kSamplesAlongAxis2d = 768;
 constexpr Index kSamplesAlongAxis3d = 40;
 
 // Indices spread evenly, and symmetrically, over a range.
@@ -25,6 +26,18 @@ std::vector<Index> sample_of(Range range, Index most) {
   return indices;
 }
 
+// Equally many cells apart along each axis, as a staircase then has the same share of distinct rows as on the grid.
+Point sample_counts(const Point& cells, int dimensions) {
+  const Index typical = dimensions == 2 ? kSamplesAlongAxis2d : kSamplesAlongAxis3d;
+  const double stride = std::pow(static_cast<double>(product(cells)), 1.0 / dimensions) / static_cast<double>(typical);
+  Point counts{};
+  for (int a = 0; a < kAxes; ++a) {
+    const Index even = std::llround(static_cast<double>(cells[a]) / stride);
+    counts[a] = std::min(cells[a], std::clamp(even, typical / 4, typical * 4));
+  }
+  return counts;
+}
+
 // Hashes of what a row follows from.
 struct Signature {
   std::uint64_t labels = 0;
@@ -33,6 +46,7 @@ struct Signature {
   std::uint64_t cuts = 0;
   std::uint64_t ground = 0;
   std::uint64_t rhs = 0;
+  bool meets_foil = false;
 };
 
 // Evaluates the rules at some of the cells of a row.
@@ -52,8 +66,12 @@ class RowSigner {
       if (rule.covers_faces()) add_faces(rule, row);
       if (!rule.is_region()) continue;
       if (!contains_row(rule.parts[0].cells, y, z)) continue;
-      if (const std::uint64_t shape = select(rule); shape != 0)
+      if (const std::uint64_t shape = select(rule); shape != 0) {
         add_region(rule, mixed(shape, std::uint64_t{label}), row);
+      } else if (rule.cuts_links() && rule.where && meets_foil(*rule.where)) {
+        row.cuts = row.ground = row.rhs = unique();
+        row.meets_foil = true;
+      }
     }
     return row;
   }
@@ -91,6 +109,18 @@ class RowSigner {
     return reads_fields ? unique() : shape;
   }
 
+  // For a test that holds at none of the cells: whether it may hold between two of them.
+  [[nodiscard]] bool meets_foil(const Function& test) const {
+    if (!test.has_judge() || !test.fields().empty()) return false;
+    std::vector<Interval> x;
+    for (std::size_t i = 1; i < x_.size(); ++i) x.push_back({x_[i - 1], x_[i]});
+    const std::vector<Interval> y(x.size(), {y_, y_});
+    const std::vector<Interval> z(x.size(), {z_, z_});
+    std::vector<Verdict> verdicts(x.size());
+    test.judge({{x, y, z}, {}}, verdicts);
+    return std::ranges::count(verdicts, Verdict::kUnknown) > 0;
+  }
+
   // Of the function's values in the selected cells.
   std::uint64_t of_values(const Function& function) {
     if (!function.fields().empty()) return unique();
@@ -126,7 +156,9 @@ class RowSigner {
       if (rule.coefficient) add(row.conductivity, 1 + of_values(*rule.coefficient));
       if (rule.drive) add(row.rhs, of_values(*rule.drive));
     } else if (rule.role == Role::kFluid) {
-      const std::uint64_t surface = of_surface(rule);
+      // The areas of mirrored steps differ by rounding.
+      const bool mirrored = y_ > centre(1, model_.mesh.cells()[1] / 2);
+      const std::uint64_t surface = of_surface(rule) * (mirrored ? 3 : 1);
       add(row.conductivity, 1);
       add(row.ground, surface);
       if (of_values(*rule.drive) != 0) add(row.rhs, surface);
@@ -164,25 +196,34 @@ class Variety {
  public:
   void add(std::uint64_t hash) {
     seen_.insert(hash);
-    ++rows_;
+    changes_ += rows_++ > 0 && hash != last_ ? 1 : 0;
+    last_ = hash;
   }
   [[nodiscard]] double share() const { return static_cast<double>(seen_.size() - 1) / rows_; }
+  // The share that differs from the row before.
+  [[nodiscard]] double change() const { return changes_ / rows_; }
 
  private:
   std::unordered_set<std::uint64_t> seen_;
+  std::uint64_t last_ = 0;
   double rows_ = 0;
+  double changes_ = 0;
 };
 
-TableSize tables_on(const Model& model, const Box& nodes) {
+// With what each thread's last block of a RowPool leaves unused, on average.
+double pool_bytes(double row_bytes, int threads) { return row_bytes + std::min(row_bytes / 5, threads * 0x1p21); }
+
+TableSize tables_on(const Model& model, const Box& nodes, int threads) {
   const Box cells = intersect(nodes, Box::of_shape(model.mesh.cells()));
   if (cells.empty()) return {};
   const bool flat = model.mesh.dimensions() == 2;
-  const Index most = flat ? kSamplesAlongAxis2d : kSamplesAlongAxis3d;
-  RowSigner sign(model, sample_of(cells[0], most));
-  const std::vector<Index> ys = sample_of(cells[1], most);
+  const Point samples = sample_counts(cells.shape(), model.mesh.dimensions());
+  RowSigner sign(model, sample_of(cells[0], samples[0]));
+  const std::vector<Index> ys = sample_of(cells[1], samples[1]);
   Variety labels, conductivity, along_x, across_x, holders, ground, rhs,
       stencils;  // NOLINT(readability-isolate-declaration)
-  for (const Index z : sample_of(cells[2], most)) {
+  double foil_rows = 0;
+  for (const Index z : sample_of(cells[2], samples[2])) {
     std::vector<Signature> rows;
     rows.reserve(ys.size());
     for (const Index y : ys) rows.push_back(sign(y, z));
@@ -199,30 +240,40 @@ TableSize tables_on(const Model& model, const Box& nodes) {
       along_x.add(links(j));
       across_x.add(neighbourhood);
       holders.add(row.holders);
+      foil_rows += row.meets_foil ? 1 : 0;
       ground.add(row.ground);
       rhs.add(row.rhs == 0 ? 0 : mixed(row.rhs, row.labels));
       stencils.add(mixed(neighbourhood, row.ground));
     }
   }
-  const auto row_bytes = [&](Index entry_bytes) {
-    return static_cast<double>(kCacheLineBytes + round_up(nodes[0].size() * entry_bytes, kCacheLineBytes));
+  const auto rows = static_cast<double>(row_count(nodes));
+  const auto table = [&](double share, Index entry_bytes) {
+    const Index row_bytes = kCacheLineBytes + round_up(nodes[0].size() * entry_bytes, kCacheLineBytes);
+    return pool_bytes(share * rows * static_cast<double>(row_bytes), threads);
   };
-  const double doubles =
-      conductivity.share() + along_x.share() + (flat ? 1 : 2) * across_x.share() + ground.share() + rhs.share();
   constexpr double kPointersAndGroups = 10 * sizeof(void*) + 3 * sizeof(std::int32_t);
-  const double per_row = kPointersAndGroups + doubles * row_bytes(sizeof(double)) +
-                         labels.share() * row_bytes(2 * sizeof(Label)) + holders.share() * row_bytes(sizeof(Label)) +
-                         2 * std::max(holders.share(), conductivity.share()) * row_bytes(1);
-  return {static_cast<Index>(per_row * static_cast<double>(row_count(nodes))), stencils.share()};
+  double bytes = kPointersAndGroups * rows + table(labels.share(), 2 * sizeof(Label)) +
+                 table(holders.share(), sizeof(Label)) + 2 * table(std::max(holders.share(), conductivity.share()), 1);
+  for (const Variety* doubles : {&conductivity, &along_x, &across_x, &ground, &rhs}) {
+    bytes += (doubles == &across_x && !flat ? 2 : 1) * table(doubles->share(), sizeof(double));
+  }
+  // A few rows pass between the samples at the rim of any body.
+  constexpr double kRimShare = 0.1;
+  const auto sampled_rows = static_cast<double>(samples[1] * samples[2]);
+  const double unmirrored = std::min(stencils.change(), 2 * stencils.share());
+  return {static_cast<Index>(bytes), stencils.share(), (stencils.share() + unmirrored) / 2,
+          foil_rows > kRimShare * sampled_rows};
 }
 
 }  // namespace
 
-TableSize estimate_tables(const Model& model, const NodeGrid& grid) {
+TableSize estimate_tables(const Model& model, const NodeGrid& grid, int threads) {
   TableSize largest;
   for (const Index rank : sample_of({0, grid.layout.ranks_needed()}, kRanksSampled)) {
-    const TableSize size = tables_on(model, grid.layout.box(static_cast<int>(rank)));
-    largest = {std::max(largest.bytes, size.bytes), std::max(largest.distinct, size.distinct)};
+    const TableSize size = tables_on(model, grid.layout.box(static_cast<int>(rank)), threads);
+    largest = {std::max(largest.bytes, size.bytes), std::max(largest.distinct, size.distinct),
+               std::max(largest.distinct_if_coarsened, size.distinct_if_coarsened),
+               largest.has_foils || size.has_foils};
   }
   return largest;
 }
