@@ -12,6 +12,8 @@ app_lib = static_library('halotile_app',
     'console.cpp',
     'forecast.cpp',
     'hints.cpp',
+    'laplace_fields.cpp',
+    'laplace_functions.cpp',
     'laplace_problem.cpp',
     'laplace_run.cpp',
     'laplace_trial.cpp',
@@ -27,7 +29,7 @@ app_lib = static_library('halotile_app',
   ),
   dependencies: app_libraries,
   implicit_include_directories: false,
-  override_options: ['optimization=1', 'unity=on', 'unity_size=8'])
+  override_options: ['optimization=1', 'unity=on', 'unity_size=9'])
 
 app_dep = declare_dependency(link_with: [app_lib, operand_lib], dependencies: app_libraries)
 app_sources = files('main.cpp')

@@ -5,7 +5,7 @@
 
 #include "solvers/laplace/problem/floating.hpp"
 #include "solvers/laplace/problem/resolution.hpp"
-#include "solvers/laplace/problem/shared_sums.hpp"
+#include "solvers/laplace/problem/sources.hpp"
 
 namespace halotile::laplace {
 namespace {
@@ -130,20 +130,6 @@ RowLists<Jump> find_jumps(const Scene& scene, const Materials& materials, const 
           }};
 }
 
-std::vector<double> sum_sources(const Scene& scene, const FixedNodes& fixed, const RowTable<double>& source) {
-  SharedSums sums(scene.context, scene.model.rules.size());
-  for_each_row(scene.context, scene.owned, [&](Index y, Index z, int thread) {
-    if (source.is_zero(y, z)) return;
-    const auto value = [row = row_of(source, y, z)](Index x) { return row[x]; };
-    const auto add = [&](Range nodes, ExactSum& sum) {
-      for_each_chunk(nodes, [&](Range chunk) { sum.add(sum_over(chunk, value)); });
-    };
-    add(scene.owned[0], sums.of(thread)[0]);
-    for (const HeldRun& run : fixed.runs.row(y, z)) add(run.x, sums.of(thread)[run.holder]);
-  });
-  return sums.totals();
-}
-
 RowTable<double> with_inflows(const Scene& scene, const RowTable<double>& source, const RowLists<SurfaceTerm>& surfaces,
                               const RowLists<Jump>& jumps) {
   // The rows of the lower ends of the links that reach a row, by axis.
@@ -184,6 +170,7 @@ Discretisation::Discretisation(const Scene& scene)
     refuse(scene.model.rules[0].coefficient->origin(),
            "it is too large or too small for float64 on cells of this size; change the units");
   });
+  require_resolved_layers(scene, materials.labels);
   require_no_strays(scene);
   renew_surfaces(scene);
   system.grid = scene.grid;

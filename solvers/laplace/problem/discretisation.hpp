@@ -37,10 +37,9 @@ struct Discretisation {
   System system;
   FloatingPieces floating;
 
-  RowTable<double> loads;  ///< the right-hand side, but for what gaps add to it
-  RowLists<Jump> jumps;    ///< on `fixed.reach`
-  /// By label, the source in the nodes that a rule holds; for label 0, that in all nodes.
-  std::vector<double> sources;
+  RowTable<double> loads;       ///< the right-hand side, but for what gaps add to it
+  RowLists<Jump> jumps;         ///< on `fixed.reach`
+  std::vector<double> sources;  ///< from sum_sources
   double removed_source = 0;
 };
 

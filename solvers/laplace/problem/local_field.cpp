@@ -114,7 +114,11 @@ bool LocalField::steps_at(const Point& lower, int axis) const {
   };
   const Range links = intersect(Range{lower[axis] - 1, lower[axis] + 2}, {0, mesh_->cells()[axis]});
   Index level = 0;
-  for (Index link = links.begin; link < links.end; ++link) level += at(link) == at(link + 1) ? 1 : 0;
+  for (Index link = links.begin; link < links.end; ++link) {
+    const double rise = at(link + 1) - at(link);
+    if (std::isnan(rise)) return true;
+    level += rise == 0 ? 1 : 0;
+  }
   return 0 < level && level < links.size();
 }
 

@@ -22,8 +22,8 @@ class LocalField {
   // Of a node field.
   /// Holds all its values in the extent.
   [[nodiscard]] Interval range(const Extent& extent) const;
-  /// Whether it steps from a level to another at the link from `lower` or next to it, as labels do. The values that
-  /// it takes on the way then mean nothing.
+  /// Whether it steps from a level to another at the link from `lower` or next to it, as labels do, or is missing.
+  /// The values that it takes on the way then mean nothing.
   [[nodiscard]] bool steps_at(const Point& lower, int axis) const;
 
  private:

@@ -37,7 +37,16 @@ struct Materials {
   bool has_holes = false;
 };
 
-/// The integral of the source over each owned node's volume, times `scale`. Throws on this rank alone.
-[[nodiscard]] RowTable<double> source_table(const Scene& scene, const Materials& materials, double scale);
+struct Hull {
+  Label label = 0;
+  Range x;
+};
+
+/// For each label in a row of cells, the range from its first cell to its last. A function is evaluated over all of
+/// that, which is quicker than asking for many short runs.
+[[nodiscard]] std::vector<Hull> hulls(Row<const CellLabels> labels, Label CellLabels::*which, Range cells);
+
+/// The axes along which a material's conductivity, or its source, varies.
+[[nodiscard]] AxisFlags material_variation(const Model& model, std::optional<Function> Rule::*function);
 
 }  // namespace halotile::laplace

@@ -119,6 +119,14 @@ template <class T>
   return {view.at(view.box[0].begin, y, z), view.box[0].begin};
 }
 
+/// Room for a row, kept by the thread because a fresh one costs as much as filling it. Each `kWhich` has its own.
+template <int kWhich>
+Row<double> scratch_row(Range x) {
+  thread_local std::vector<double> values;
+  values.resize(std::max<std::size_t>(values.size(), x.size()));
+  return {values.data(), x.begin};
+}
+
 /// A table on `box`. `key(y, z, key)` lists what a row follows from; `compute(y, z, row)` fills a row of zeros.
 template <class T>
 [[nodiscard]] RowTable<T> make_table(const Context& context, const Box& box, const RowGroups::Sources& key,

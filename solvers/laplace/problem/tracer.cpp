@@ -1,5 +1,7 @@
 #include "solvers/laplace/problem/tracer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -249,6 +251,14 @@ std::optional<Position> Tracer::find_place(const Box& points, bool inside) const
     }
   }
   return std::nullopt;
+}
+
+void Tracer::refuse_lost(const Position& place, bool inside) const {
+  refuse(region_.origin,
+         fmt::format("{} at {} is thinner than a cell, and would be lost between the {}; refine the grid until it is "
+                     "two cells thick, or draw it so",
+                     inside ? "its part" : "the gap", scene_.mesh.describe(site_at(place)),
+                     region_.covers_cells() ? "cells' centres" : "links"));
 }
 
 }  // namespace halotile::laplace

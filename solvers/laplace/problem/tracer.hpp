@@ -60,6 +60,9 @@ class Tracer {
   [[nodiscard]] std::vector<bool> contains(std::size_t count, const std::function<Position(std::size_t)>& place) const;
   [[nodiscard]] bool contains(const Position& place) const;
 
+  /// Throws InputError: the grid sees nothing of this place inside the region, or in a gap.
+  [[noreturn]] void refuse_lost(const Position& place, bool inside) const;
+
  private:
   struct Stretch;
 
