@@ -22,8 +22,8 @@ matmul_lib = static_library('halotile_matmul',
     'self_check.cpp',
   ),
   # C is fetched for writing: a line that arrives shared with another core stalls the store. Older x86 ignores the hint.
-  # Comparisons vectorise only where they may not trap.
-  cpp_args: cpp.get_supported_arguments('-mprfchw', '-fno-trapping-math'),
+  # Comparisons vectorise only where they may not trap, and Clang warns of each `omp simd` loop that it leaves alone.
+  cpp_args: cpp.get_supported_arguments('-mprfchw', '-fno-trapping-math', '-Wno-pass-failed'),
   implicit_include_directories: false,
   dependencies: core_dep)
 

@@ -177,7 +177,7 @@ Whole<T> Trial<T>::expected() const {
 template <class T>
 Index Trial<T>::wrong_entries(const Whole<T>& found) const {
   const Whole<T> right = expected();
-  // For entries and scalars of about 1, with room for four of Strassen's levels.
+  // For entries and scalars of about 1, with room for Strassen's levels.
   const double tolerance = 100 * std::numeric_limits<RealOf<T>>::epsilon() * static_cast<double>(problem.k + 4);
   Index wrong = 0;
   for (std::size_t i = 0; i < right.entries.size(); ++i) {

@@ -113,7 +113,8 @@ template <bool kTwoTerms, class K>
 HWY_INLINE void deal_lines(const BlockSum<K> sum, Index lines, Index count, K* out, Index panel_stride) {
   constexpr Index kColumns = Tile<K>::kColumns;
   constexpr Index kGroup = Tile<K>::kGroup;
-  const auto [x, y, sign] = sum;
+  const Strided<const K> x = sum.first;
+  const Strided<const K> y = sum.second;
   for (Index j = 0; j < count; j += kColumns, out += panel_stride) {
     for (Index l = 0; l < lines; l += kGroup) {
       for (Index c = j; c < j + kColumns; c += kCacheLineBytes / sizeof(K)) {
@@ -126,7 +127,7 @@ HWY_INLINE void deal_lines(const BlockSum<K> sum, Index lines, Index count, K* o
       for (Index c = 0; c < kColumns; ++c) {
         for (Index g = 0; g < kGroup; ++g) {
           K entry = x.data[(l + g) * x.stride + j + c];
-          if constexpr (kTwoTerms) entry += static_cast<K>(sign) * y.data[(l + g) * y.stride + j + c];
+          if constexpr (kTwoTerms) entry += static_cast<K>(sum.sign) * y.data[(l + g) * y.stride + j + c];
           out[l * kColumns + c * kGroup + g] = entry;
         }
       }
