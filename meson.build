@@ -17,6 +17,12 @@ add_project_arguments(
   '-DHWY_DISABLED_TARGETS=((HWY_NEON-1)&~(HWY_AVX3|HWY_AVX2))',
   language: 'cpp')
 
+# Highway compiles its Neon target with AES, and GCC inlines no vector into code that is compiled without, such as
+# std::array's. Nothing here uses those instructions, so the program still runs where they are missing.
+if host_machine.cpu_family() == 'aarch64' and cpp.get_define('__ARM_FEATURE_CRYPTO') == ''
+  add_project_arguments('-march=armv8-a+crypto', language: 'cpp')
+endif
+
 # Everything is instrumented, so that the fuzzer sees into the parsers.
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')

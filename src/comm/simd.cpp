@@ -12,7 +12,8 @@ namespace halotile {
 namespace {
 
 std::int64_t runnable_targets() {
-  static const std::int64_t kTargets = hwy::SupportedTargets() & HWY_TARGETS;
+  // Highway takes Neon to be missing on a CPU without AES, which no kernel uses.
+  static const std::int64_t kTargets = (hwy::SupportedTargets() & HWY_TARGETS) | HWY_STATIC_TARGET;
   return kTargets;
 }
 

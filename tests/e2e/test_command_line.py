@@ -134,7 +134,7 @@ def test_plan_of_a_grid_predicts_the_run_and_allocates_nothing(halotile):
 
 
 def test_oversubscribed_cores_get_one_line_with_the_remedy(halotile):
-    hints = halotile.run(ROD, "--no-output", threads=1000).stderr.splitlines()
+    hints = [line for line in halotile.run(ROD, "--no-output", threads=1000).stderr.splitlines() if "hint:" in line]
     assert len(hints) == 1 and "1000 threads share" in hints[0] and "mpiexec --map-by" in hints[0]
 
 

@@ -106,8 +106,9 @@ def test_a_killed_rank_ends_the_job_and_the_checkpoint_goes_on(halotile):
     assert "resuming" in halotile.run(PLATE, "--resume", "--solver.time_limit=0", code=3).stderr
 
 
-@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="AddressSanitizer cannot run under a memory limit")
 def test_one_rank_out_of_memory_ends_the_job_with_one_message(halotile):
+    if b"__asan_init" in halotile.program.read_bytes():
+        pytest.skip("AddressSanitizer cannot run under a memory limit")
     command = [halotile.program, "run", halotile.write(PLATE), "--grid.cells=9000,9000", "--no-output"]
     starved = ["sh", "-c", 'ulimit -d 200000; exec "$@"', "sh", *command]
     start = time.monotonic()
