@@ -17,6 +17,9 @@ add_project_arguments(
   '-DHWY_DISABLED_TARGETS=((HWY_NEON-1)&~(HWY_AVX3|HWY_AVX2))',
   language: 'cpp')
 
+# `omp simd` is only a hint, which clang cannot follow for every reduction.
+add_project_arguments(cpp.get_supported_arguments('-Wno-pass-failed'), language: 'cpp')
+
 # Highway compiles its Neon target with AES, and GCC inlines no vector into code that is compiled without, such as
 # std::array's. Nothing here uses those instructions, so the program still runs where they are missing.
 if host_machine.cpu_family() == 'aarch64' and cpp.get_define('__ARM_FEATURE_CRYPTO') == ''
