@@ -120,3 +120,12 @@ def test_an_electrode_that_meets_one_link_selects_nothing(halotile):
 def test_cusps_and_tips_are_staircases(halotile, where, area):
     results = run(halotile, "61, 67", f"{SQUARE}{WALLS}[region.a]\nwhere = {where}\nsource = 1").results
     assert -results["flow_walls"] == pytest.approx(area, rel=0.03)
+
+
+def test_the_slivers_that_many_overlapping_grains_leave_are_staircases(halotile):
+    corners = np.random.default_rng(1).uniform(0, 0.9, (100, 2))
+    body = "".join(f"[region.g{i}]\nbox = {x}, {x + 0.1}, {y}, {y + 0.1}\nsource = 1\n"
+                   for i, (x, y) in enumerate(corners))
+    centres = (np.arange(200) + 0.5) / 200
+    in_x, in_y = (abs(centres[:, None] - low - 0.05) < 0.05 for low in corners.T)
+    assert -run(halotile, "200, 200", WALLS + body).results["flow_walls"] == pytest.approx(np.mean(in_x @ in_y.T))

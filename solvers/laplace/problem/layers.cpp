@@ -19,8 +19,9 @@ constexpr double kSkin = 1e-6;
 
 // Of the lines between centres, for the region itself or for the slits in it.
 struct Tally {
-  Index lost = 0;   // those that pass through it unseen
-  Index thick = 0;  // those that leave it where it is two cells thick
+  Index lost = 0;    // those that pass through it unseen
+  Index shared = 0;  // those of them where another region's surface makes it thin
+  Index thick = 0;   // those that leave it where it is two cells thick
   Position example{};
 };
 
@@ -104,6 +105,7 @@ class LayerCount {
     }
     const std::lock_guard lock(mutex_);
     Tally& tally = tallies[inside ? 1 : 0];
+    tally.shared += line.size() == 1 && (from_below || at.high == 1) ? 1 : 0;
     tally.example = tally.lost++ == 0 ? place : std::min(tally.example, place);
   }
 
@@ -114,6 +116,36 @@ class LayerCount {
   Tracer tracer_;
   std::mutex mutex_;
 };
+
+// Collective. The counts over all ranks.
+std::vector<Tally> totals_of(const Context& context, std::vector<Tally> tallies) {
+  for (const auto member : {&Tally::lost, &Tally::shared, &Tally::thick}) {
+    std::vector<Index> counts(tallies.size());
+    std::ranges::transform(tallies, counts.begin(), member);
+    all_reduce(context, std::span(counts), MPI_SUM);
+    for (std::size_t i = 0; i < counts.size(); ++i) tallies[i].*member = counts[i];
+  }
+  return tallies;
+}
+
+// Among many overlapping regions, a few leave each other a rim or a gap by chance.
+bool are_shared_by_chance(std::span<const Tally> totals) {
+  constexpr Index kThickPerShared = 12;
+  constexpr std::size_t kFewRegions = 3;
+  if (totals.size() <= 2 * kFewRegions) return false;
+  Index excess = 0;
+  for (const Tally& total : totals) excess += kThickPerShared * total.shared - total.thick;
+  return excess <= 0;
+}
+
+// Corners and cusps lose lines on any grid, but ever fewer than the rest of the surface crosses. A rim or a gap on one
+// side of a region is a step of its staircase, unless it is most of the region or runs along all of it.
+bool loses_much(const Mesh& mesh, const Tally& total, bool inside, bool shared_by_chance) {
+  const Index own = total.lost - total.shared;
+  const Index shared = shared_by_chance ? 0 : total.shared;
+  const double weight = 2.0 * static_cast<double>(own) + (inside ? 0.5 : 1.25) * static_cast<double>(shared);
+  return own + shared > kFewLines[mesh.dimensions() - 2] && weight > static_cast<double>(total.thick);
+}
 
 }  // namespace
 
@@ -129,15 +161,11 @@ void require_resolved_layers(const Scene& scene, const RowTable<CellLabels>& lab
       tallies.insert(tallies.end(), count.tallies.begin(), count.tallies.end());
     }
   });
-  std::vector<Index> totals;
-  for (const Tally& tally : tallies) totals.insert(totals.end(), {tally.lost, tally.thick});
-  all_reduce(scene.context, std::span(totals), MPI_SUM);
+  const std::vector<Tally> totals = totals_of(scene.context, tallies);
+  const bool by_chance = are_shared_by_chance(totals);
   scene.context.collectively([&] {
     for (std::size_t i = 0; i < tallies.size(); ++i) {
-      // Corners and cusps lose lines on any grid, but ever fewer than the rest of the surface crosses.
-      const Index lost = totals[2 * i];
-      const bool loses_much = lost > kFewLines[scene.mesh.dimensions() - 2] && 2 * lost > totals[2 * i + 1];
-      if (!loses_much || tallies[i].lost == 0) continue;
+      if (tallies[i].lost == 0 || !loses_much(scene.mesh, totals[i], i % 2 == 1, by_chance)) continue;
       Tracer(scene, scene.model.rules[regions[i / 2]]).refuse_lost(tallies[i].example, i % 2 == 1);
     }
   });
