@@ -44,6 +44,7 @@ struct Options {
 struct Measurement {
   Index iteration = 0;
   double measure = 0;
+  bool guessed = false;  ///< Jacobi guesses its error, for the record, until a measurement may end the run.
 };
 
 /// The same on every rank.

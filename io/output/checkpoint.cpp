@@ -27,9 +27,13 @@ SavedState read_state(const std::filesystem::path& path, std::uint64_t problem) 
     throw InputError("it is the checkpoint of another problem (its job is in its attribute 'job')");
   }
   SavedState state{static_cast<Index>(*iterations), {}};
-  state.history.iterations = read_vector<Index>(file, "history/iteration");
-  state.history.measures = read_vector<double>(file, "history/measure");
-  if (state.history.iterations.size() != state.history.measures.size()) throw InputError("its history is damaged");
+  History& history = state.history;
+  history.iterations = read_vector<Index>(file, "history/iteration");
+  history.measures = read_vector<double>(file, "history/measure");
+  const std::size_t size = history.iterations.size();
+  const bool marks_guesses = checked(H5Lexists(file, "history/guessed", H5P_DEFAULT)) > 0;
+  history.guessed = marks_guesses ? read_vector<Index>(file, "history/guessed") : std::vector<Index>(size);
+  if (history.measures.size() != size || history.guessed.size() != size) throw InputError("its history is damaged");
   return state;
 }
 

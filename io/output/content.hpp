@@ -23,6 +23,7 @@ struct History {
   std::string measure_name = "measure";  ///< a label: "error", "residual", ...
   std::vector<Index> iterations{};
   std::vector<double> measures{};
+  std::vector<Index> guessed{};  ///< 1 where the measure is a guess
 };
 
 /// Collective. An array that is made only when it is needed, so that no two are in memory at once.

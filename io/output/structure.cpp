@@ -92,6 +92,7 @@ class Structure {
     const Handle measure = write_vector(group, "measure", history.measures);
     checked(H5DSset_scale(iteration, "iteration"));
     checked(H5DSattach_scale(measure, iteration, 0));
+    checked(H5DSattach_scale(write_vector(group, "guessed", history.guessed), iteration, 0));
     set_text(measure, "long_name", history.measure_name);
   }
 

@@ -104,7 +104,7 @@ class LaplaceRun {
     const io::SavedState saved = files_->read_checkpoint(solver_->fingerprint(), u.ref());
     std::vector<laplace::Measurement> history;
     for (std::size_t i = 0; i < saved.history.iterations.size(); ++i) {
-      history.push_back({saved.history.iterations[i], saved.history.measures[i]});
+      history.push_back({saved.history.iterations[i], saved.history.measures[i], saved.history.guessed[i] != 0});
     }
     solver_->resume(u.cref(), saved.iterations, std::move(history));
     run_.console.note("resuming after " + steps(saved.iterations));
@@ -180,9 +180,10 @@ class LaplaceRun {
       std::vector<double>& positions = output.coordinates.emplace_back();
       for (Index node = 0; node <= grid.cells[axis]; ++node) positions.push_back(grid.coordinate(axis, node));
     }
-    for (const auto& [iteration, measure] : solver_->history()) {
+    for (const auto& [iteration, measure, guessed] : solver_->history()) {
       output.history.iterations.push_back(iteration);
       output.history.measures.push_back(measure);
+      output.history.guessed.push_back(guessed ? 1 : 0);
     }
     return output;
   }

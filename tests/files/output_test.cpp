@@ -22,7 +22,7 @@ Array<double> heights(const Context& context, const Layout& layout) {
 }
 
 GridOutput grid_of(const Array<double>& u) {
-  GridOutput grid{.coordinates = {}, .u = u.ref(), .history = {"error", {1, 2, 7}, {0.5, 0.25, 1e-9}}};
+  GridOutput grid{.coordinates = {}, .u = u.ref(), .history = {"error", {1, 2, 7}, {0.5, 0.25, 1e-9}, {1, 0, 0}}};
   for (const Index nodes : u.shape()) {
     if (nodes == 1) break;
     grid.coordinates.emplace_back(nodes);
@@ -94,6 +94,7 @@ TEST_CASE("a checkpoint resumes in another layout, for its own problem only") {
   CHECK(state.iterations == 7);
   CHECK(state.history.iterations == std::vector<Index>{1, 2, 7});
   CHECK(state.history.measures == std::vector{0.5, 0.25, 1e-9});
+  CHECK(state.history.guessed == std::vector<Index>{1, 0, 0});
 
   files.write(grid_of(back), {"job"});
   context.barrier();

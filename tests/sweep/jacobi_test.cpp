@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "tests/sweep/plain_problem.hpp"
 
@@ -43,7 +44,7 @@ PlainProblem ramp(const Point& nodes, Field* exact = nullptr) {
 
 bool same_history(const Course& a, const Course& b) {
   return std::ranges::equal(a.history, b.history, [](const Measurement& p, const Measurement& q) {
-    return p.iteration == q.iteration && p.measure == q.measure;
+    return p.iteration == q.iteration && p.measure == q.measure && p.guessed == q.guessed;
   });
 }
 
@@ -143,6 +144,22 @@ TEST_CASE("stop = error is not fooled by a slow mode that hides under a fast one
   });
   const State end = solve(random, problem, {.max_iterations = 600, .weight = 0.9}, {problem.initial});
   CHECK(end.ending.outcome != Outcome::kConverged);
+}
+
+TEST_CASE("stop = error neither gives up nor runs on where the values lie far from zero") {
+  Random random(10);
+  Field exact;
+  PlainProblem problem = ramp({25, 25, 1}, &exact);
+  for (const double offset : {1e3, 1e5, 1e7}) {
+    CAPTURE(offset);
+    Field start = problem.initial;
+    for (std::size_t i = 0; i < start.size(); ++i) start[i] += offset * (1 - problem.unknown[i]);
+    const State end = solve(random, problem, {.tolerance = 1e-7}, {start});
+    CHECK(end.ending.outcome == Outcome::kConverged);
+    // The slowest mode starts at 1.6 times the offset, and falls by cos(pi / 24) a sweep.
+    const double needed = std::log(1e-7 * exact.back() / (1.6 * offset)) / std::log(std::cos(std::numbers::pi / 24));
+    CHECK(static_cast<double>(end.course.iterations) == doctest::Approx(needed).epsilon(0.05));
+  }
 }
 
 TEST_CASE("a run that rounding stops ends, and fails only if the tolerance was asked for") {

@@ -21,7 +21,7 @@ bool has_stagnated(const Change& change, const Measurement& latest, const std::v
   if (change.largest > rounding_over(latest.iteration, change)) return false;
 
   const auto earlier = std::find_if(history.rbegin(), history.rend(), [&](const Measurement& entry) {
-    return entry.iteration < latest.iteration - latest.iteration / 16;
+    return !entry.guessed && entry.iteration < latest.iteration - latest.iteration / 16;
   });
   return earlier != history.rend() && latest.measure >= earlier->measure;
 }
@@ -46,7 +46,7 @@ class JacobiRun {
 
       if (reading.change) {
         const std::optional<Outcome> outcome = judge(*reading.change, measure, reading.due);
-        if (reading.due || outcome) course_.history.push_back({iterate_.sweeps(), measure});
+        if (reading.due || outcome) course_.history.push_back({iterate_.sweeps(), measure, reading.guessed});
         if (outcome) return end(*outcome);
       }
       if (iterate_.sweeps() < last && hooks_.monitor({iterate_.sweeps(), measure, tolerance_}) == Next::kStop) {

@@ -21,12 +21,14 @@ Index mark_after(Index sweep) {
 // How much rounding can add to the largest change in one sweep.
 double rounding_of(const Change& change) { return 8 * std::numeric_limits<double>::epsilon() * change.largest_value; }
 
-// How many more sweeps bring a measure to `goal` if it goes on falling at the same rate; at most `most`.
-Index sweeps_to_reach(double goal, const Measurement& earlier, const Measurement& later, Index most) {
-  if (later.measure <= goal) return 0;
-  const double rate =
-      std::log(earlier.measure / later.measure) / static_cast<double>(later.iteration - earlier.iteration);
-  const double sweeps = std::log(later.measure / goal) / rate;
+double decay_rate(const Measurement& earlier, const Measurement& later) {
+  return std::log(earlier.measure / later.measure) / static_cast<double>(later.iteration - earlier.iteration);
+}
+
+// How many more sweeps bring a measure to `goal` if it falls at this rate; at most `most`.
+Index sweeps_to_reach(double goal, double measure, double rate, Index most) {
+  if (measure <= goal) return 0;
+  const double sweeps = std::log(measure / goal) / rate;
   return rate > 0 && sweeps < static_cast<double>(most) ? static_cast<Index>(sweeps) : most;
 }
 
@@ -38,7 +40,8 @@ Index next_residual_test(const std::vector<Measurement>& history, double toleran
   if (history.size() < 2) return 0;
   const Measurement& latest = history.back();
   const Index most = 2 * safe_skip(latest.iteration);
-  return mark_after(latest.iteration + sweeps_to_reach(tolerance, history.end()[-2], latest, most) / 2);
+  const double rate = decay_rate(history.end()[-2], latest);
+  return mark_after(latest.iteration + sweeps_to_reach(tolerance, latest.measure, rate, most) / 2);
 }
 
 // An error costs hundreds, so its test skips all the way. The last rate may rest on a guess, but the mean rate from an
@@ -46,10 +49,14 @@ Index next_residual_test(const std::vector<Measurement>& history, double toleran
 Index next_error_test(const std::vector<Measurement>& history, double tolerance) {
   if (history.empty()) return 0;
   const Measurement& latest = history.back();
-  const Index at_mean_rate = sweeps_to_reach(tolerance, {0, 1}, latest, 3 * latest.iteration);
+  const double mean_rate = decay_rate({0, 1}, latest);
+  const Index at_mean_rate = sweeps_to_reach(tolerance, latest.measure, mean_rate, 3 * latest.iteration);
   const Index most = std::max(at_mean_rate, safe_skip(latest.iteration));
-  const Measurement earlier = history.size() > 1 ? history.end()[-2] : Measurement{0, 1};
-  return mark_after(latest.iteration + sweeps_to_reach(tolerance, earlier, latest, most));
+  // Guesses may all be off by a large factor, so a rate comes from two entries of one kind.
+  const auto later = std::adjacent_find(history.rbegin(), history.rend(),
+                                        [](const auto& a, const auto& b) { return a.guessed == b.guessed; });
+  const double rate = later == history.rend() ? mean_rate : decay_rate(later[1], *later);
+  return mark_after(latest.iteration + sweeps_to_reach(tolerance, latest.measure, rate, most));
 }
 
 class CountRule final : public StoppingRule {
@@ -97,7 +104,8 @@ class ChangeRule final : public StoppingRule {
     if (earlier_.iteration == 0) return length;
     const auto clears_rounding = [&](Index sweeps) {
       const double goal = tolerance_ + static_cast<double>(sweeps) * rounding_;
-      return sweeps_to_reach(goal + rounding_, earlier_, latest_, sweeps + 2) == sweeps + 2;
+      return sweeps_to_reach(goal + rounding_, latest_.measure, decay_rate(earlier_, latest_), sweeps + 2) ==
+             sweeps + 2;
     };
     while (length > 1 && !clears_rounding(length)) --length;
     return length;
@@ -157,12 +165,12 @@ class ErrorRule final : public StoppingRule {
       return wanted || test == last ? Reading{change, iterate.error(), wanted} : Reading{};
     }
     const double sweeps_to_decay = kRateSweeps * change.largest / std::max(earlier - change.largest, 0.0);
-    return {change, std::min(least_error * std::max(4 * sweeps_to_decay, 1.0), 1 + tolerance_), test == due};
+    return {change, std::min(least_error * std::max(4 * sweeps_to_decay, 1.0), 1 + tolerance_), test == due, true};
   }
 
  private:
   static constexpr Index kRateSweeps = kClosestMarks / 2;
-  // Stagnation is judged from the history, whose guesses must have ended well before.
+  // Guesses end while the change is still so far above rounding, which would spoil their rate.
   static constexpr double kStallWarning = 256;
 
   // Once the error has been small enough, the flows, which cost less, tell when to measure it again.

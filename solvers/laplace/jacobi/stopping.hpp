@@ -17,6 +17,7 @@ struct Reading {
   std::optional<Change> change{};
   std::optional<double> measure{};  ///< to be held against the tolerance
   bool due = false;                 ///< whether a run without a last sweep would have recorded it
+  bool guessed = false;
 };
 
 class StoppingRule {
