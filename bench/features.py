@@ -46,7 +46,7 @@ def job_text(bench: Bench, feature: str, cells: tuple[int, ...]) -> str:
     body = FEATURES[feature].format(
         r2="(" + " + ".join(f"({axis} - 0.5)^2" for axis in axes) + ")",
         mean=1 / 3 + len(axes) / 12,
-        field=grain_field(bench, cells),
+        field=grain_field(bench, cells) if "{field}" in FEATURES[feature] else "",
         pins="".join(f"[region.pin{i}]\nbox = {', '.join(f'{c}, {c + 0.02}' for c in corner)}\nvalue = {i / 50}\n"
                      for i, corner in enumerate(corners)),
         probes="".join(f"p{i} = {', '.join(map(str, random.random(len(axes))))}\n" for i in range(1000)))

@@ -100,6 +100,7 @@ ArrayFile::~ArrayFile() = default;
 
 NumberType ArrayFile::type() const { return source_->type(); }
 bool ArrayFile::is_image() const { return source_->is_image(); }
+Index ArrayFile::least_read_bytes() const { return source_->least_read_bytes(); }
 
 void ArrayFile::reading(bool as_real, const std::function<void()>& read) const {
   const auto timer = context_->time("read", Activity::kIo);

@@ -45,6 +45,8 @@ class ArrayFile {
   void read(const ArrayRef<T>& into) const;
   /// Collective. Fills a smaller array, in blocks, with the real entries from `first` on.
   void read_part(const Point& first, Array<double>& into) const;
+  /// The memory that `read_part` takes, however small the part: some formats can only be decoded whole.
+  [[nodiscard]] Index least_read_bytes() const;
 
  private:
   /// Collective. Adds the file's name to what `read` throws.

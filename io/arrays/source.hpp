@@ -45,6 +45,8 @@ class ArraySource {
   virtual void read(const Context& context, const AnyArray& into) const = 0;
   /// The same, for the entries from `first` on. Unless a format can do better, it reads the whole.
   virtual void read_part(const Context& context, const Point& first, Array<double>& into) const;
+  /// The memory that `read_part` takes, however small the part.
+  [[nodiscard]] virtual Index least_read_bytes() const { return product(shape_of(extents())) * Index{sizeof(double)}; }
 };
 
 /// A format that stores every entry in binary, so that any box can be read on its own.
@@ -53,6 +55,7 @@ class DenseSource : public ArraySource {
   [[nodiscard]] NumberType type() const override { return encoding().stored; }
   void read(const Context& context, const AnyArray& into) const final;
   void read_part(const Context& context, const Point& first, Array<double>& into) const final;
+  [[nodiscard]] Index least_read_bytes() const final { return product(granule(1)) * type().bytes; }
 
  protected:
   [[nodiscard]] virtual Encoding encoding() const = 0;

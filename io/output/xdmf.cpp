@@ -25,9 +25,11 @@ bool needs_links(const std::string& output) {
 }
 
 std::string links_name(const std::string& output) {
+  // Letters of other scripts stay as they are: escaped, they would soon pass the longest file name.
+  const bool is_text = printable(output) == output;
   std::string name;
   for (const char c : output) {
-    const bool plain = c >= ' ' && c <= '~' && c != ':' && c != '%';
+    const bool plain = (is_text || (c >= ' ' && c <= '~')) && c != ':' && c != '%';
     name += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
   }
   return name + ".links";

@@ -38,6 +38,11 @@ void Fields::load_part(const Point& cells, const Box& part) {
   }
 }
 
+bool Fields::decodes_in(Index bytes) const {
+  return std::ranges::all_of(entries_,
+                             [&](const auto& named) { return named.second.file.least_read_bytes() <= bytes; });
+}
+
 laplace::Field Fields::operator[](const std::string& name) const {
   const Entry& entry = entries_.at(name);
   return {entry.values ? entry.values->ref() : ArrayRef<const double>{Layout::on_rank(entry.file.shape(), 0)},

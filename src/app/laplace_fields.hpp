@@ -22,6 +22,8 @@ class Fields {
   void load(const ProcessGrid& grid);
   /// Collective. Loads only what belongs to a `part` of the grid's `cells`; the fields then have that part's shape.
   void load_part(const Point& cells, const Box& part);
+  /// Whether `load_part` can decode each file in so much memory.
+  [[nodiscard]] bool decodes_in(Index bytes) const;
 
   [[nodiscard]] laplace::Field operator[](const std::string& name) const;
   /// What `load` allocates on the rank with the most.

@@ -62,11 +62,13 @@ double memory_over_plan(const Context& context, const io::Job& job, Index most_b
   const auto& work = std::get<io::LaplaceJob>(job.work);
   if (work.fields.empty()) return 1;
   const Point cells = laplace::Grid{.cells = work.grid.cells}.cell_shape();
-  const Box middle = middle_of(cells, std::clamp(most_bytes / kMostBytesACell, kLeastTrialCells, kMostTrialCells));
+  const Index trial_cells = std::clamp(most_bytes / kMostBytesACell, kLeastTrialCells, kMostTrialCells);
+  const Box middle = middle_of(cells, trial_cells);
   const laplace::Options options = trial_options(solver_options(job));
   double factor = 1;
   try {
     Fields fields(context, work);
+    if (!fields.decodes_in(trial_cells * kMostBytesACell)) return 1;
     fields.load_part(cells, middle);
     laplace::Problem problem = problem_of(context, job, fields);
     if (middle.shape() != cells) crop(problem, middle);

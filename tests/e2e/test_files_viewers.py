@@ -135,12 +135,13 @@ def test_both_paraview_readers_place_the_grid(halotile, dimensions, name, compre
         assert_allclose(grid["flux"], [-10] * (24 if dimensions == 2 else 72), atol=1e-5)
 
 
-def test_the_xmf_of_a_name_with_a_colon_leads_to_the_arrays(halotile):
-    path = ramp(halotile, 2, "--output.compress=1", name="at 12:30")
+@pytest.mark.parametrize("name", ["at 12:30", "расчёт " * 12 + "12:30"])
+def test_the_xmf_of_a_name_with_a_colon_leads_to_the_arrays(halotile, name):
+    path = ramp(halotile, 2, "--output.compress=1", name=name)
     arrays = {}
     for item in ElementTree.parse(path.with_suffix(".xmf")).iter("DataItem"):
-        name, dataset = item.text.split(":")
-        with h5py.File(path.parent / name) as file:
+        links, dataset = item.text.split(":")
+        with h5py.File(path.parent / links) as file:
             arrays[dataset.split("/")[-1]] = file[dataset][:]
     assert_allclose(arrays["u"], arrays["x"] + 10 * arrays["y"][:, None], atol=1e-6)
 

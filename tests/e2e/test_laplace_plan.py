@@ -45,3 +45,10 @@ def test_the_planned_memory_follows_the_values_of_a_field(halotile, grain, file)
     assert halotile.plan(job, "--parallel.memory=160 MiB").json["memory_bytes"] == pytest.approx(used, rel=0.1)
     halotile.run(job, "--no-output", f"--parallel.memory={used * 5 // 4}")
     halotile.run(job, "--no-output", f"--parallel.memory={used // 4}", code=2, ranks=2)
+
+
+def test_a_vast_field_that_can_only_be_read_whole_is_planned_and_refused_unread(halotile):
+    (halotile.folder / "f.mtx").write_text("%%MatrixMarket matrix coordinate real general\n1000000 1000000 1\n1 1 1\n")
+    job = BOX.format("1000000, 1000000", "f").replace("[equation]", "[field.f]\nfile = f.mtx\n[equation]")
+    assert halotile.plan(job, "--ranks", 1000).json["memory_bytes"] > 16e9
+    assert "would fit" in halotile.run(job, "--no-output", code=1).error

@@ -63,9 +63,9 @@ Box LatticeLevel<T>::correct_shell(const View<const T>& coarse) {
   Box inside = u_.box();
   for (int a = grid.dimensions - 1; a >= 0; --a) {
     const Range all = inside[a];
-    if (grid.periodic[a] || all.begin > 0) inside[a].begin = std::min(all.begin + kLatticeHaloDepth, all.end);
-    if (grid.periodic[a] || all.end < u_.shape()[a])
-      inside[a].end = std::max(all.end - kLatticeHaloDepth, inside[a].begin);
+    const auto [below, above] = grid.has_neighbours(a, all);
+    if (below) inside[a].begin = std::min(all.begin + kLatticeHaloDepth, all.end);
+    if (above) inside[a].end = std::max(all.end - kLatticeHaloDepth, inside[a].begin);
     for (const Range layers : {Range{all.begin, inside[a].begin}, Range{inside[a].end, all.end}}) {
       Box slab = inside;
       slab[a] = layers;

@@ -14,7 +14,7 @@ struct AddParents {
   View<const T> coarse;
   Point factor;
   View<const Parent> parents;
-  View<T> fine;
+  View<T> fine;  ///< of an Array, whose rows are aligned and padded
 };
 
 /// On any box of owned nodes.

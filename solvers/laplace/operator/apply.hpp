@@ -1,8 +1,8 @@
 #pragma once
 
 // The SIMD loops that apply the operator, each fused with what follows it. They work on boxes of owned nodes that are
-// cut at multiples of kNodeGranule, read one node beyond them, and may write zeros up to a vector past the end of a
-// row.
+// cut at multiples of kNodeGranule. They load aligned vectors beside those, and may write zeros up to a vector past the
+// end of a row, so the views must be those of Arrays with a halo.
 
 #include <array>
 #include <limits>

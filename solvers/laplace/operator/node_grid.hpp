@@ -15,6 +15,10 @@ struct NodeGrid {
 
   /// Whether a halo along the axis holds nodes: those of other ranks, or the wrapped ones of a periodic axis.
   [[nodiscard]] bool has_neighbours(int axis) const { return periodic[axis] || layout.axis(axis).parts() > 1; }
+  /// The same for the low and the high side of a rank's nodes along the axis.
+  [[nodiscard]] std::array<bool, 2> has_neighbours(int axis, const Range& owned) const {
+    return {periodic[axis] || owned.begin > 0, periodic[axis] || owned.end < layout.axis(axis).extent()};
+  }
   /// `depth` along axes that have neighbours, and one layer of zeros along the grid's other axes.
   [[nodiscard]] Point halo(Index depth) const;
 

@@ -23,7 +23,7 @@ void Selections::require(const Context& context, std::span<const Label> labels, 
     for (const Label label : labels) {
       if (selected_[label] != 0) continue;
       refuse(model_->rules[label].origin,
-             fmt::format("it selects nothing: no {} lies in it; check its place and size, or refine the grid", thing));
+             fmt::format("it selects nothing: no {} lies in it; check its place, and that it is a cell wide", thing));
     }
   });
 }

@@ -45,10 +45,7 @@ std::span<const Stage> front_within(std::span<const Stage> stages, Index depth) 
 
 Arrivals sides_with_neighbours(const NodeGrid& grid, const Box& owned) {
   Arrivals sides{};
-  for (int a = 0; a < grid.dimensions; ++a) {
-    sides[a] = {grid.periodic[a] || owned[a].begin > 0,
-                grid.periodic[a] || owned[a].end < grid.layout.axis(a).extent()};
-  }
+  for (int a = 0; a < std::min(grid.dimensions, kAxes); ++a) sides[a] = grid.has_neighbours(a, owned[a]);
   return sides;
 }
 

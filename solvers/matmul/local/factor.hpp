@@ -53,10 +53,13 @@ constexpr T conjugate_if(bool conjugate, T value) {
   APPLY(float) APPLY(double) APPLY(std::complex<float>) APPLY(std::complex<double>) APPLY(std::int64_t)
 
 /// Applies a macro to each type of entry and each real type that it can be multiplied in.
-#define HALOTILE_FOR_EACH_REAL_ARITHMETIC(APPLY)                                              \
-  APPLY(float, float)                                                                         \
-  APPLY(double, double) APPLY(std::complex<float>, float) APPLY(std::complex<double>, double) \
-      APPLY(std::int64_t, std::int16_t) APPLY(std::int64_t, double)
+#define HALOTILE_FOR_EACH_REAL_ARITHMETIC(APPLY) \
+  APPLY(float, float)                            \
+  APPLY(double, double)                          \
+  APPLY(std::complex<float>, float)              \
+  APPLY(std::complex<double>, double)            \
+  APPLY(std::int64_t, std::int16_t)              \
+  APPLY(std::int64_t, double)
 
 /// A matrix in memory, stored by rows or by columns.
 template <class T>
