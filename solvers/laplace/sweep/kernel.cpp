@@ -148,7 +148,8 @@ class Relaxation {
   }
 
   HWY_INLINE Links links_along(int axis, Line& line, Index x) const {
-    if constexpr (!kGeneral) return uniform_[axis];
+    // GCC copies a whole struct through memory, in halves of a vector, which then stall its loads.
+    if constexpr (!kGeneral) return {uniform_[axis].lower, uniform_[axis].upper};
     if (axis > 0) return {load(line.lower[axis] + x), load(line.upper[axis] + x)};
     const Flanked<D> links =
         kWholeLines<D> ? line.x_links.next(line.upper[0] + x) : load_flanked(D(), line.upper[0] + x);
