@@ -29,17 +29,18 @@ hn::Vec<D> shifted(D d, hn::Vec<D> low, hn::Vec<D> high);
 template <int kLanes, class D>
 hn::Vec<D> shifted_in_halves(D d, hn::Vec<D> low, hn::Vec<D> high);
 
+// The intrinsics take integers, and GCC would keep each vector in two registers, one for each type.
 #if HWY_CAP_GE512
 template <int kLanes, class D>
 HWY_INLINE hn::Vec<D> shifted(D /*d*/, hn::Vec<D> low, hn::Vec<D> high) {
-  // The intrinsic takes integers, and GCC would keep each vector in two registers, one for each type.
   asm("valignd %3, %1, %2, %0" : "=v"(low.raw) : "v"(low.raw), "v"(high.raw), "n"(kLanes * sizeof(hn::TFromD<D>) / 4));
   return low;
 }
 #elif HWY_CAP_GE256
 template <int kLanes, class D>
-HWY_INLINE hn::Vec<D> shifted_in_halves(D d, hn::Vec<D> low, hn::Vec<D> high) {
-  return hn::CombineShiftRightBytes<kLanes * sizeof(hn::TFromD<D>)>(d, high, low);
+HWY_INLINE hn::Vec<D> shifted_in_halves(D /*d*/, hn::Vec<D> low, hn::Vec<D> high) {
+  asm("vpalignr %3, %1, %2, %0" : "=x"(low.raw) : "x"(low.raw), "x"(high.raw), "n"(kLanes * sizeof(hn::TFromD<D>)));
+  return low;
 }
 
 template <int kLanes, class D>

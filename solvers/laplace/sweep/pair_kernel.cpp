@@ -96,6 +96,7 @@ class RowsInPairs {
     for (Index r = 0; r < kTileRows; ++r) old[r] = readers_[r].next(outer_ + r * stride_ + ahead);
 
     V between[kTileRows];
+    V fresh[kTileRows];
     Flanked<D> held[kTileRows + 1];
     held[0] = below_.next(inner_ - stride_ + x);
     HWY_UNROLL(4)
@@ -105,12 +106,8 @@ class RowsInPairs {
       between[r] = first_(old[r], south, north, rhs_[r + 1] + ahead);
       if (kAtEnd) between[r] = hn::IfThenElse(inside_ahead, between[r], load(inner_ + r * stride_ + ahead));
       held[r + 1] = sliders_[r].next(between[r]);
-    }
-    V fresh[kTileRows];
-    HWY_UNROLL(4)
-    for (Index r = 0; r < kTileRows; ++r) {
-      const V south = r > 0 ? held[r - 1].centre : load(inner_ - 2 * stride_ + x);
-      fresh[r] = second_(held[r], south, held[r + 1].centre, rhs_[r] + x);
+      const V held_south = r > 0 ? held[r - 1].centre : load(inner_ - 2 * stride_ + x);
+      fresh[r] = second_(held[r], held_south, held[r + 1].centre, rhs_[r] + x);
     }
     store<kAtEnd>(fresh, 0, outer_ - stride_, x);
     store<kAtEnd>(between, kAtEnd ? 0 : kTileRows - 2, inner_, ahead);
