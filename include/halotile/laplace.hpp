@@ -91,6 +91,7 @@ class Solver {
   /// A hash of the discrete equations, the same on any layout.
   [[nodiscard]] std::uint64_t fingerprint() const;
   /// Takes up a saved state; `u` has the shape of solution(), in any layout. Jacobi goes on bit for bit.
+  /// Leave out a history that another stopping rule made.
   void resume(const ArrayRef<const double>& u, Index iterations, std::vector<Measurement> history = {});
 
   [[nodiscard]] ProcessGrid process_grid() const;  ///< not collective

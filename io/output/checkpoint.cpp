@@ -30,6 +30,7 @@ SavedState read_state(const std::filesystem::path& path, std::uint64_t problem) 
   History& history = state.history;
   history.iterations = read_vector<Index>(file, "history/iteration");
   history.measures = read_vector<double>(file, "history/measure");
+  history.measure_name = text_attribute(Handle(H5Dopen2(file, "history/measure", H5P_DEFAULT)), "long_name");
   const std::size_t size = history.iterations.size();
   const bool marks_guesses = checked(H5Lexists(file, "history/guessed", H5P_DEFAULT)) > 0;
   history.guessed = marks_guesses ? read_vector<Index>(file, "history/guessed") : std::vector<Index>(size);

@@ -103,7 +103,8 @@ class LaplaceRun {
     });
     const io::SavedState saved = files_->read_checkpoint(solver_->fingerprint(), u.ref());
     std::vector<laplace::Measurement> history;
-    for (std::size_t i = 0; i < saved.history.iterations.size(); ++i) {
+    // The measures of another rule would mislead this one.
+    for (std::size_t i = 0; i < saved.history.iterations.size() && saved.history.measure_name == measure_name(); ++i) {
       history.push_back({saved.history.iterations[i], saved.history.measures[i], saved.history.guessed[i] != 0});
     }
     solver_->resume(u.cref(), saved.iterations, std::move(history));

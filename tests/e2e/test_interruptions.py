@@ -63,6 +63,13 @@ def test_a_resumed_jacobi_run_equals_a_straight_one_on_any_ranks(halotile):
     assert not (halotile.folder / "job.checkpoint.h5").exists()
 
 
+def test_a_run_that_resumes_under_another_rule_is_not_judged_by_the_old_one(halotile):
+    job = ("[job]\nkind = laplace\n[grid]\ncells = 100, 100\n[boundary.all]\nvalue = 0\n[boundary.ymax]\nvalue = 1\n"
+           "[solver]\nmethod = jacobi\n")
+    halotile.run(job, "--solver.stop=change", "--solver.tolerance=1e-14", "--solver.max_iterations=34000", code=3)
+    assert halotile.run(job, "--resume").results["error_estimate"] <= 1e-10
+
+
 def test_multigrid_resumes_to_its_tolerance_and_no_other_run_destroys_its_checkpoint(halotile):
     job = PLATE[:PLATE.index("[solver]")]
     halotile.run(job)
