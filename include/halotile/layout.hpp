@@ -82,6 +82,8 @@ class Layout {
 
   [[nodiscard]] std::optional<ProcessGrid> position(int rank) const;
   [[nodiscard]] int rank_at(const ProcessGrid& position) const;
+  /// Throws InputError if it needs more ranks than a communicator's.
+  void require_within(int ranks) const;
   [[nodiscard]] Place locate(const Point& entry) const;
   [[nodiscard]] int owner(const Point& entry) const { return locate(entry).rank; }
   [[nodiscard]] Point local_shape(int rank) const;

@@ -12,6 +12,7 @@ namespace halotile {
 
 enum class Activity { kCompute, kCommunication, kWaiting, kIo };
 constexpr int kActivities = 4;
+constexpr std::array<const char*, kActivities> kActivityNames{"compute", "communication", "waiting", "io"};
 
 /// Where one rank's time went, and what it sent. Names must be string literals.
 class Profile {

@@ -1,7 +1,6 @@
 // Reads HDF5 datasets, and so netCDF-4 variables and MATLAB v7.3 arrays. Each rank opens the file on its own.
 
 #include <algorithm>
-#include <cstring>
 
 #include "io/arrays/deflate.hpp"
 #include "io/arrays/hdf5_catalogue.hpp"

@@ -4,7 +4,6 @@
 
 #include <bit>
 #include <csetjmp>
-#include <cstring>
 #include <utility>
 
 #include "halotile/error.hpp"

@@ -5,7 +5,6 @@
 
 #include <cmath>
 #include <map>
-#include <span>
 
 #include "io/arrays/bands.hpp"
 #include "io/arrays/convert.hpp"

@@ -10,7 +10,6 @@
 namespace halotile::io {
 
 std::string trace_part(const Context& context) {
-  constexpr std::array<const char*, kActivities> kCategories{"compute", "communication", "waiting", "io"};
   constexpr double kMicroseconds = 1e6;
   context.barrier();
   const double now = context.profile().now();
@@ -35,7 +34,7 @@ std::string trace_part(const Context& context) {
     fmt::format_to(out,
                    ",\n"
                    R"({{"ph":"X","name":"{}","cat":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f}}})",
-                   event.name, kCategories[static_cast<int>(event.activity)], rank, event.thread,
+                   event.name, kActivityNames[static_cast<int>(event.activity)], rank, event.thread,
                    (event.begin + shift) * kMicroseconds, (event.end - event.begin) * kMicroseconds);
   }
   return rank + 1 == context.ranks() ? text + "\n]}\n" : text;

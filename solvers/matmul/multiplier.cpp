@@ -57,7 +57,7 @@ void require_matching(const Layouts& layouts, int ranks) {
   };
   for (const Layout* layout : {&a, &b, &c}) {
     if (layout->shape()[2] != 1 || layout->grid()[2] != 1) throw InputError("a matrix has two axes, not three");
-    if (layout->ranks_needed() > ranks) throw InputError("a layout uses more ranks than the communicator has");
+    layout->require_within(ranks);
   }
   if (a.columns() != b.rows() || a.rows() != c.rows() || b.columns() != c.columns()) {
     throw InputError("the shapes do not match: op(A) is " + shape(a) + ", op(B) is " + shape(b) + " and C is " +

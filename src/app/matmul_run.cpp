@@ -8,6 +8,7 @@
 
 #include "halotile/error.hpp"
 #include "halotile/matmul.hpp"
+#include "io/arrays/convert.hpp"
 #include "io/job/text.hpp"
 #include "src/app/matmul_problem.hpp"
 #include "src/app/resources.hpp"
@@ -16,9 +17,6 @@
 
 namespace halotile::app {
 namespace {
-
-template <class T>
-constexpr bool kIsComplex = !std::is_arithmetic_v<T>;
 
 std::vector<Index> as_list(const matmul::Grid& grid) { return {grid.rows, grid.columns, grid.layers}; }
 
@@ -94,7 +92,7 @@ class MatricesOf final : public Matrices {
     if (statement_.b) statement_.b->fill(b_.ref());
     if (!statement_.c) return;
     statement_.c->fill(work_.c->transpose ? c_.ref().transposed() : c_.ref());
-    if constexpr (kIsComplex<T>) {
+    if constexpr (io::kIsComplex<T>) {
       if (work_.c->conjugate) conjugate(c_.owned());
     }
   }
@@ -121,7 +119,7 @@ class MatricesOf final : public Matrices {
   }
 
   [[nodiscard]] Index entry_bytes() const override { return sizeof(T); }
-  [[nodiscard]] double operations_a_term() const override { return kIsComplex<T> ? 8 : 2; }
+  [[nodiscard]] double operations_a_term() const override { return io::kIsComplex<T> ? 8 : 2; }
 
  private:
   [[nodiscard]] const Array<T>& b() const { return statement_.b ? b_ : a_; }

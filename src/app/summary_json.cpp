@@ -48,10 +48,9 @@ std::string to_json(const RunSummary& summary) {
   const auto& [input, solve, check, output, total] = summary.seconds;
   object["seconds"] =
       object_of({{"input", input}, {"solve", solve}, {"check", check}, {"output", output}, {"total", total}});
-  const std::array<const char*, kActivities> names{"compute", "communication", "waiting", "io"};
   for (int activity = 0; activity < kActivities; ++activity) {
     const auto& [least, mean, most] = summary.activities[activity];
-    object["activities"][names[activity]] = object_of({{"least", least}, {"mean", mean}, {"most", most}});
+    object["activities"][kActivityNames[activity]] = object_of({{"least", least}, {"mean", mean}, {"most", most}});
   }
   add(object, summary.usage);
   add(object, summary.details);

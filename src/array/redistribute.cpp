@@ -53,9 +53,8 @@ void redistribute_bytes(const Context& context, const ArrayRef<const void>& from
   const auto timer = context.time("redistribute", Activity::kCommunication);
   TransferPlan plan;
   context.collectively([&] {
-    if (std::max(from.layout.ranks_needed(), to.layout.ranks_needed()) > context.ranks()) {
-      throw InputError("a layout uses more ranks than the communicator has");
-    }
+    from.layout.require_within(context.ranks());
+    to.layout.require_within(context.ranks());
     plan = plan_redistribution(context.rank(), from.layout, to.layout);
   });
   const Source source{from.data, from.strides};

@@ -80,11 +80,7 @@ class RemoteAccess<T>::Owners {
  public:
   Owners(const Context& context, const ArrayRef<T>& array)
       : context_(&context), array_(array), strides_(context.ranks()) {
-    context.collectively([&] {
-      if (array.layout.ranks_needed() > context.ranks()) {
-        throw InputError("a layout uses more ranks than the communicator has");
-      }
-    });
+    context.collectively([&] { array.layout.require_within(context.ranks()); });
     MPI_Allgather(array.strides.data(), kAxes, MPI_INT64_T, strides_.data(), kAxes, MPI_INT64_T, context.comm());
     if (context.ranks() == 1) return;  // Open MPI has no such window for a single rank, which needs none
     const Point shape = array.layout.local_shape(context.rank());

@@ -1,7 +1,5 @@
 #include "halotile/context.hpp"
 
-#include <omp.h>
-
 #include <array>
 #include <cmath>
 #include <exception>

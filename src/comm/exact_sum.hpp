@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "halotile/context.hpp"
@@ -56,25 +57,30 @@ void sum_over_ranks(const Context& context, std::span<ExactSum> sums);
   return sum.value();
 }
 
-/// Some sums to which every thread adds.
-template <std::size_t kCount>
+/// Some sums to which every thread adds: `kCount` of them, or as many as the constructor is told.
+template <std::size_t kCount = std::dynamic_extent>
 class ThreadSums {
+  template <class T>
+  using Several = std::conditional_t<kCount == std::dynamic_extent, std::vector<T>, std::array<T, kCount>>;
+
  public:
-  using Sums = std::array<ExactSum, kCount>;
+  using Sums = Several<ExactSum>;
 
   explicit ThreadSums(const Context& context) : context_(&context), sums_(context.threads()) {}
+  ThreadSums(const Context& context, std::size_t count) : context_(&context), sums_(context.threads(), Sums(count)) {}
 
   [[nodiscard]] Sums& of(int thread) { return sums_[thread]; }
 
   /// Over the threads and, collectively, over the ranks if `shared`.
-  [[nodiscard]] std::array<double, kCount> totals(bool shared = true) const {
+  [[nodiscard]] Several<double> totals(bool shared = true) const {
     Sums sums = sums_.front();
     for (std::size_t thread = 1; thread < sums_.size(); ++thread) {
-      for (std::size_t i = 0; i < kCount; ++i) sums[i] += sums_[thread][i];
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += sums_[thread][i];
     }
     if (shared) sum_over_ranks(*context_, sums);
-    std::array<double, kCount> values{};
-    for (std::size_t i = 0; i < kCount; ++i) values[i] = sums[i].value();
+    Several<double> values{};
+    if constexpr (kCount == std::dynamic_extent) values.resize(sums.size());
+    for (std::size_t i = 0; i < sums.size(); ++i) values[i] = sums[i].value();
     return values;
   }
 

@@ -24,6 +24,18 @@ void Messages::receive(int peer, std::span<std::byte> data, int tag) {
   }
 }
 
+void Messages::broadcast(int root, std::span<std::byte> data) {
+  const Index total = std::ssize(data);
+  int rank = 0;
+  int ranks = 0;
+  MPI_Comm_rank(comm_, &rank);
+  MPI_Comm_size(comm_, &ranks);
+  if (rank == root) context_->profile().count_sent(total * (ranks - 1));
+  for (Index offset = 0; offset < total; offset += kLongestMessageBytes) {
+    MPI_Ibcast(&data[offset], piece_bytes(total, offset), MPI_BYTE, root, comm_, &requests_.emplace_back());
+  }
+}
+
 bool Messages::test() {
   if (requests_.empty()) return true;
   const auto timer = context_->time("move messages", Activity::kCommunication);

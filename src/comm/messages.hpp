@@ -26,6 +26,8 @@ class Messages {
   // The data must live, untouched, until `test` is true or `wait` returns. Empty data sends no message.
   void send(int peer, std::span<const std::byte> data, int tag = 0);
   void receive(int peer, std::span<std::byte> data, int tag = 0);
+  /// Collective. It counts as sent by the root to each of the others.
+  void broadcast(int root, std::span<std::byte> data);
 
   /// Whether all are complete. MPI moves data only inside its calls, so call this between tiles.
   bool test();

@@ -22,7 +22,6 @@ class Window {
   Window& operator=(const Window&) = delete;
   ~Window();
 
-  [[nodiscard]] MPI_Win get() const { return window_; }
   [[nodiscard]] std::span<std::byte> local() const { return local_; }
 
   /// Collective. Completes the puts since the last fence, and allows new ones.

@@ -50,6 +50,10 @@ int Layout::rank_at(const ProcessGrid& position) const {
   return ranks_.empty() ? linear : ranks_[linear];
 }
 
+void Layout::require_within(int ranks) const {
+  if (ranks_needed() > ranks) throw InputError("a layout uses more ranks than the communicator has");
+}
+
 Layout::Place Layout::locate(const Point& entry) const {
   ProcessGrid position{};
   Point local = entry;

@@ -1,7 +1,6 @@
 #include "solvers/laplace/jacobi/iterate.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "solvers/laplace/jacobi/jacobi.hpp"

@@ -44,8 +44,8 @@ Index next_residual_test(const std::vector<Measurement>& history, double toleran
   return mark_after(latest.iteration + sweeps_to_reach(tolerance, latest.measure, rate, most) / 2);
 }
 
-// An error costs hundreds, so its test skips all the way. The last rate may rest on a guess, but the mean rate from an
-// error of 1 at the start does not, and seldom promises the tolerance too late: a run slows down as it goes.
+// An error costs hundreds, so its test skips all the way. The skip is bounded by the mean rate from an error of 1 at
+// the start, which seldom promises the tolerance too late: a run slows down as it goes.
 Index next_error_test(const std::vector<Measurement>& history, double tolerance) {
   if (history.empty()) return 0;
   const Measurement& latest = history.back();
@@ -72,13 +72,11 @@ class CountRule final : public StoppingRule {
   }
 };
 
-// Up to a weight of 1, only rounding makes the largest change grow. So a block that ends well above the tolerance was
-// above it throughout. Blocks get shorter as the tolerance comes near, and one that ends too low is done again by
-// single sweeps.
+// Only rounding makes the largest change grow, so a block that ends well above the tolerance was above it throughout.
+// Blocks get shorter as the tolerance comes near, and one that ends too low is done again by single sweeps.
 class ChangeRule final : public StoppingRule {
  public:
-  ChangeRule(double tolerance, double weight)
-      : tolerance_(tolerance), single_until_(weight > 1 ? std::numeric_limits<Index>::max() : 0) {}
+  explicit ChangeRule(double tolerance) : tolerance_(tolerance) {}
 
   Reading advance(Iterate& iterate, Index last) override {
     const Index start = iterate.sweeps();
@@ -112,7 +110,7 @@ class ChangeRule final : public StoppingRule {
   }
 
   double tolerance_;
-  Index single_until_;
+  Index single_until_ = 0;
   Measurement earlier_;
   Measurement latest_;
   double rounding_ = 0;
@@ -196,7 +194,7 @@ std::unique_ptr<StoppingRule> make_rule(const Options& options, const std::vecto
     case Stop::kResidual:
       return std::make_unique<ResidualRule>(tolerance, history);
     case Stop::kChange:
-      return std::make_unique<ChangeRule>(tolerance, options.weight.value_or(1));
+      return std::make_unique<ChangeRule>(tolerance);
     case Stop::kCount:
       break;
   }

@@ -1,7 +1,6 @@
 #include "solvers/laplace/multigrid/aggregator.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace halotile::laplace {

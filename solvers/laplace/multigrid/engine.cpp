@@ -1,6 +1,5 @@
 #include "solvers/laplace/multigrid/engine.hpp"
 
-#include <algorithm>
 #include <vector>
 
 #include "solvers/laplace/operator/residual.hpp"

@@ -1,10 +1,8 @@
 #include "solvers/laplace/multigrid/graph.hpp"
 
-#include <limits>
 #include <utility>
 #include <vector>
 
-#include "halotile/error.hpp"
 #include "src/array/exchange.hpp"
 
 namespace halotile::laplace {

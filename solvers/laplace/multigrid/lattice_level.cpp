@@ -13,8 +13,7 @@ namespace halotile::laplace {
 template <class T>
 LatticeLevel<T>::LatticeLevel(const Context& context, const Network<T>& network, std::vector<double> weights,
                               HaloMode mode, Coarser coarser)
-    : context_(&context),
-      weights_(std::move(weights)),
+    : weights_(std::move(weights)),
       stencil_(context, network, kLatticeHaloDepth),
       sweeper_(context, stencil_, kLatticeHaloDepth, mode),
       rhs_(context, network.grid.layout, network.grid.halo(kLatticeHaloDepth)),

@@ -35,7 +35,6 @@ class LatticeLevel final : public Level<T> {
   void add_correction(const Box& box, const View<const T>& coarse, const View<T>& u) const;
   Box correct_shell(const View<const T>& coarse);
 
-  const Context* context_;
   std::vector<double> weights_;
   Stencil<T> stencil_;
   Sweeper<T> sweeper_;

@@ -6,7 +6,7 @@
 // It must follow foreach_target.h.
 #include <hwy/highway.h>
 
-#include "solvers/laplace/sweep/flanks-inl.hpp"
+#include "solvers/laplace/operator/flanks-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace halotile::laplace::HWY_NAMESPACE {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "solvers/laplace/sweep/tiling.hpp"
+#include "solvers/laplace/operator/node_grid.hpp"
 #include "src/comm/denormals.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -12,7 +12,7 @@
 // It must follow foreach_target.h.
 #include <hwy/highway.h>
 
-#include "solvers/laplace/sweep/flanks-inl.hpp"
+#include "solvers/laplace/operator/flanks-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace halotile::laplace::HWY_NAMESPACE {

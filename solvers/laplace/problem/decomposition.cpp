@@ -15,8 +15,7 @@ constexpr std::array<double, kAxes> kFaceCost{16, 4, 4};
 double sweep_cost(const Point& nodes, const ProcessGrid& grid) {
   std::array<double, kAxes> block{};
   for (int a = 0; a < kAxes; ++a) {
-    const Index granule = a == 0 ? kChunk : 2;
-    block[a] = static_cast<double>(std::min(nodes[a], round_up(ceil_div(nodes[a], grid[a]), granule)));
+    block[a] = static_cast<double>(std::min(nodes[a], round_up(ceil_div(nodes[a], grid[a]), kNodeGranule[a])));
   }
   const double volume = block[0] * block[1] * block[2];
   double cost = volume;

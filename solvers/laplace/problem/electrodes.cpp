@@ -1,7 +1,6 @@
 #include "solvers/laplace/problem/electrodes.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <mutex>
 
 #include "solvers/laplace/problem/survey.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "solvers/laplace/problem/shared_sums.hpp"
+#include "src/comm/exact_sum.hpp"
 #include "src/comm/mpi.hpp"
 
 namespace halotile::laplace {
@@ -33,7 +33,7 @@ class FlowSums {
   }
 
  private:
-  SharedSums sums_;
+  ThreadSums<> sums_;
 };
 
 struct GapEnd {

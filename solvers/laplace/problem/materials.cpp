@@ -1,7 +1,6 @@
 #include "solvers/laplace/problem/materials.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include "solvers/laplace/operator/row_exchange.hpp"

@@ -7,7 +7,7 @@
 
 #include "halotile/error.hpp"
 #include "solvers/laplace/problem/flows.hpp"
-#include "solvers/laplace/problem/shared_sums.hpp"
+#include "src/comm/exact_sum.hpp"
 
 namespace halotile::laplace {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 void integrate(const Solved& solved, Results& results) {
   const Discretisation& discrete = solved.discrete;
   const Mesh& mesh = solved.model.mesh;
-  SharedSums shared(solved.context, 2);
+  ThreadSums<> shared(solved.context, 2);
   for_each_row(solved.context, solved.owned, [&](Index y, Index z, int thread) {
     ExactSum& integral = shared.of(thread)[0];
     ExactSum& energy = shared.of(thread)[1];

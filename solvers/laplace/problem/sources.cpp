@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "solvers/laplace/problem/shared_sums.hpp"
+#include "src/comm/exact_sum.hpp"
 
 namespace halotile::laplace {
 namespace {
@@ -110,7 +110,7 @@ RowTable<double> source_table(const Scene& scene, const Materials& materials, do
 }
 
 std::vector<double> sum_sources(const Scene& scene, const FixedNodes& fixed, const RowTable<double>& source) {
-  SharedSums sums(scene.context, scene.model.rules.size());
+  ThreadSums<> sums(scene.context, scene.model.rules.size());
   for_each_row(scene.context, scene.owned, [&](Index y, Index z, int thread) {
     if (source.is_zero(y, z)) return;
     const auto value = [row = row_of(source, y, z)](Index x) { return row[x]; };

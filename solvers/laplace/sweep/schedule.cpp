@@ -3,8 +3,8 @@
 #include <omp.h>
 
 #include <array>
-#include <vector>
 
+#include "solvers/laplace/operator/node_grid.hpp"
 #include "src/comm/denormals.hpp"
 
 namespace halotile::laplace {

@@ -78,17 +78,6 @@ struct TileShapes {
   return tile;
 }
 
-/// Calls `visit(piece)` for the pieces of `box` that have at most `shape`, x fastest.
-template <class Visit>
-void for_each_piece(const Box& box, const Point& shape, const Visit& visit) {
-  const auto piece = [&](int axis, Index begin) { return Range{begin, std::min(begin + shape[axis], box[axis].end)}; };
-  for (Index z = box[2].begin; z < box[2].end; z += shape[2]) {
-    for (Index y = box[1].begin; y < box[1].end; y += shape[1]) {
-      for (Index x = box[0].begin; x < box[0].end; x += shape[0]) visit(Box::of(piece(0, x), piece(1, y), piece(2, z)));
-    }
-  }
-}
-
 /// The box that tiles must cover so that, leaning back, they cover each stage's box.
 [[nodiscard]] Box upright_hull(std::span<const Box> boxes, std::span<const StageShape> stages, int dimensions);
 

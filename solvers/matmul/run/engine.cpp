@@ -69,8 +69,8 @@ void Engine::walk(Crew& crew, const Operands<T>& operands, std::array<Strided<co
     return step;
   };
   crew.poll = [&] {
-    a.messages().progress();
-    b.messages().progress();
+    a.messages().test();
+    b.messages().test();
   };
   const Half half = strategy().halves ? blueprint_.distribution.half(*position_) : Half{};
 

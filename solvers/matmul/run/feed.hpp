@@ -13,23 +13,6 @@
 
 namespace halotile::matmul {
 
-/// The messages that one operand has under way among the ranks of its ring.
-class RingMessages {
- public:
-  RingMessages(const Context& context, MPI_Comm ring) : context_(&context), ring_(ring), messages_(context, ring) {}
-
-  /// A broadcast counts as sent by its root to each of the others.
-  void post(const Supply::Move& move, std::span<std::byte> data);
-  void progress();
-  void wait();
-
- private:
-  const Context* context_;
-  MPI_Comm ring_;
-  Messages messages_;
-  std::vector<MPI_Request> broadcasts_;
-};
-
 /// Brings one operand's panels to the steps of a schedule. A panel is packed once, by its owner.
 template <class T>
 class Feed {
@@ -47,7 +30,7 @@ class Feed {
     if (own.rows == 1 && own.stride == 1) own_.by_rows = true;  // a vector is one long line, not many short ones
   }
 
-  [[nodiscard]] RingMessages& messages() { return messages_; }
+  [[nodiscard]] Messages& messages() { return messages_; }
 
   /// Packs what this rank owns of a step's panels, and posts the step's messages.
   void start(const Supply& supply) {
@@ -60,7 +43,14 @@ class Feed {
       form_.packed ? pack_for_kernel(*crew_, panel, at(slot)) : pack_matrix<T>(*crew_, {{&panel}}, 0, 0, plain(slot));
     }
     for (const Supply::Move& move : supply.moves) {
-      messages_.post(move, std::as_writable_bytes(std::span(at(move.slot), move.slot.size() * form_.extent)));
+      const auto data = std::as_writable_bytes(std::span(at(move.slot), move.slot.size() * form_.extent));
+      if (move.kind == Supply::Move::kSend) {
+        messages_.send(move.peer, data);
+      } else if (move.kind == Supply::Move::kReceive) {
+        messages_.receive(move.peer, data);
+      } else {
+        messages_.broadcast(move.peer, data);
+      }
     }
   }
 
@@ -105,7 +95,7 @@ class Feed {
   }
 
   const Crew* crew_;
-  RingMessages messages_;
+  Messages messages_;  // among the ranks of the operand's ring
   Strided<const T> own_;
   bool conjugate_;
   Form form_;

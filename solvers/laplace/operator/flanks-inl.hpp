@@ -1,11 +1,11 @@
 // A vector's neighbours along its row, without the loads that would cross a cache line. It is included once for each
 // instruction set.
 
-#if defined(HALOTILE_SWEEP_FLANKS_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef HALOTILE_SWEEP_FLANKS_INL
-#undef HALOTILE_SWEEP_FLANKS_INL
+#if defined(HALOTILE_OPERATOR_FLANKS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef HALOTILE_OPERATOR_FLANKS_INL
+#undef HALOTILE_OPERATOR_FLANKS_INL
 #else
-#define HALOTILE_SWEEP_FLANKS_INL
+#define HALOTILE_OPERATOR_FLANKS_INL
 #endif
 
 #include <hwy/highway.h>
