@@ -26,8 +26,8 @@ foreach name, suite : mpi_suites
     test('@0@ on @1@'.format(name, ranks), mpiexec,
       args: ['--oversubscribe', '--bind-to', 'none', '-n', ranks.to_string(), suite],
       env: test_env + {'OMPI_MCA_orte_tmpdir_base': sessions / name + ranks.to_string()},
-      # The sanitizers leave out 'more-ranks'.
-      suite: ranks in [1, 4] ? name : [name, 'more-ranks'],
+      # The sanitizers leave out 'other-ranks'.
+      suite: ranks == 4 ? name : [name, 'other-ranks'],
       timeout: 300)
   endforeach
 endforeach
